@@ -1,0 +1,193 @@
+"""The seam between the planner and an engine: the one place that runs, traces and cleans up SQL."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any
+
+from rsql.errors import RsqlError, TimeLimitError
+from rsql.queries.dialects import Dialect, Kind
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = tuple[Any, ...]
+
+
+class Backend(ABC):
+    """Runs SQL on one engine. It knows nothing of rough sets."""
+
+    dialect: Dialect
+    # The rough cost of one more query, in rows scanned. The planner batches harder where it is high.
+    query_cost = 100_000
+
+    def __init__(self) -> None:
+        self.queries = 0
+        self.on_query: Callable[[str, float], None] | None = None
+        self.on_progress: Callable[[str], None] | None = None
+        self._scopes: list[list[str]] = []
+        self._names = (f"rsql_{token}_{n}" for token in [os.urandom(4).hex()] for n in itertools.count())
+        self._deadline: tuple[float, float] | None = None
+
+    # What an engine provides.
+
+    @abstractmethod
+    def _fetch(self, sql: str) -> list[Row]: ...
+
+    @abstractmethod
+    def _batches(self, select: str) -> Iterator[pa.RecordBatch]:
+        """The rows of a query in bounded batches; at least one batch, so that the schema is known."""
+
+    @abstractmethod
+    def describe(self, select: str) -> list[tuple[str, Kind]]:
+        """The name and kind of each column of a query."""
+
+    @abstractmethod
+    def _create(self, name: str, select: str) -> bool:
+        """Keep a query's rows under `name`, through `self.statement`. False where that is forbidden."""
+
+    @abstractmethod
+    def _drop(self, name: str) -> None: ...
+
+    @abstractmethod
+    def write(self, select: str, table: str, replace: bool) -> None:
+        """Store a query's rows as a lasting table. An existing one is an InputError unless `replace`."""
+
+    @abstractmethod
+    def _cancel(self) -> None:
+        """Stop the running statement on the server. Called from another thread."""
+
+    @abstractmethod
+    def _explain(self, error: Exception) -> BaseException | None:
+        """What to raise for one of the engine's errors; None if the error is not the engine's."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release what the backend opened. A borrowed connection stays open."""
+
+    def _snapshot(self) -> AbstractContextManager[object]:
+        """Spans the outermost scope: one consistent view of the data, and settings put back after it."""
+        return nullcontext()
+
+    def pin(self, table: str) -> str:
+        """A relation that shows the same rows of a user's table or view until the scope ends."""
+        return table
+
+    # What the planner calls.
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Temporary tables made inside are dropped on the way out, however it ends. Scopes nest."""
+        with ExitStack() as stack:
+            if not self._scopes:
+                stack.enter_context(self._snapshot())
+            self._scopes.append([])
+            try:
+                yield
+            finally:
+                for name in reversed(self._scopes.pop()):
+                    # A failed drop means a lost connection, which takes its temporary tables with it.
+                    with suppress(Exception):
+                        self._drop(name)
+
+    def query(self, sql: str) -> list[Row]:
+        with self.statement(sql):
+            return self._fetch(sql)
+
+    def stream(self, select: str) -> Iterator[pa.RecordBatch]:
+        with self.statement(select):
+            yield from self._batches(select)
+
+    def materialize(self, select: str) -> str:
+        """A relation with a query's rows, for a FROM clause; it needs an alias.
+
+        Where temporary tables are forbidden it is the query itself, so the query must be deterministic.
+        """
+        name = self.temporary_name()
+        return name if self._create(name, select) else f"({select})"
+
+    def temporary_name(self) -> str:
+        """A fresh name that the current scope drops."""
+        name = next(self._names)
+        self._scopes[-1].append(name)
+        return name
+
+    def drop(self, relation: str) -> None:
+        """Free a materialized relation before its scope ends."""
+        for names in self._scopes:
+            if relation in names:
+                self._drop(relation)
+                names.remove(relation)
+
+    def progress(self, message: str) -> None:
+        if self.on_progress:
+            self.on_progress(message)
+
+    @contextmanager
+    def time_limit(self, seconds: float | None) -> Iterator[None]:
+        """Cancel whatever runs `seconds` from now, unless an enclosing limit comes first."""
+        outer = self._deadline
+        if seconds is not None and (outer is None or time.monotonic() + seconds < outer[0]):
+            self._deadline = (time.monotonic() + seconds, seconds)
+        try:
+            yield
+        finally:
+            self._deadline = outer
+
+    def check_time(self) -> None:
+        if self._deadline and time.monotonic() >= self._deadline[0]:
+            raise TimeLimitError(f"no answer within the time limit of {self._deadline[1]:g} s")
+
+    @contextmanager
+    def statement(self, sql: str) -> Iterator[None]:
+        """Wraps the running of one statement: counts, times and traces it, and translates its errors."""
+        self.check_time()
+        self.queries += 1
+        started = time.perf_counter()
+        try:
+            with self._cancelling_at_deadline():
+                yield
+        except RsqlError:
+            raise
+        except Exception as error:
+            explained = self._explain(error)
+            if explained is None:
+                raise
+            self.check_time()
+            if isinstance(explained, RsqlError):
+                explained.sql = sql
+            raise explained from error
+        finally:
+            if self.on_query:
+                self.on_query(sql, time.perf_counter() - started)
+
+    @contextmanager
+    def _cancelling_at_deadline(self) -> Iterator[None]:
+        if self._deadline is None:
+            yield
+            return
+        finished, wait = threading.Event(), self._deadline[0] - time.monotonic()
+
+        def cancel_until_finished(pause: float) -> None:
+            # A cancel that arrives before the engine has started the statement is lost, so repeat it.
+            while not finished.wait(pause):
+                self._cancel()
+                pause = 0.25
+
+        watcher = threading.Thread(target=cancel_until_finished, args=(max(wait, 0),), daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            watcher.join()
+
+
+def first_line(error: BaseException) -> str:
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,1 @@
+"""SQL text: dialects, the templates in sql/ and SQL that users write. Nothing here runs a query."""

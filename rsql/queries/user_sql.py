@@ -1,0 +1,79 @@
+"""SQL that users write: table names, SELECTs and predicates. Checked here, run as typed."""
+
+from collections.abc import Callable
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.tokens import TokenType
+
+from rsql.errors import InputError
+from rsql.queries.dialects import Dialect
+
+_QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.VALUES, TokenType.L_PAREN}
+_RANDOM_FUNCTIONS = {"random", "rand", "randn", "uuid", "gen_random_uuid"}
+
+
+def as_select(text: str, dialect: Dialect) -> str | None:
+    """`text` without a closing semicolon if it is one query, or None if it does not start like one."""
+    try:
+        tokens = sqlglot.tokenize(text, read=dialect.name)
+    except sqlglot.errors.TokenError:
+        return None
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        tokens.pop()
+    if len(tokens) < 2 or tokens[0].token_type not in _QUERY_STARTS:
+        return None
+    depth = 0
+    for token in tokens:
+        depth += (token.token_type == TokenType.L_PAREN) - (token.token_type == TokenType.R_PAREN)
+        if depth < 0 or token.token_type == TokenType.SEMICOLON:
+            raise InputError("the source must be a single SELECT")
+    return text[: tokens[-1].end + 1]
+
+
+def table_name(text: str, dialect: Dialect, read: Dialect | None = None) -> str:
+    """A possibly qualified table name as SQL. Text that is no such name is taken as one identifier."""
+    try:
+        table = sqlglot.parse_one(text, read=(read or dialect).name, into=exp.Table)
+    except sqlglot.errors.SqlglotError:
+        return dialect.identifier(text)
+    extras = [key for key, value in table.args.items() if value and key not in ("this", "db", "catalog")]
+    if extras or not all(isinstance(part, exp.Identifier) for part in table.parts):
+        return dialect.identifier(text)
+    return ".".join(dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts)
+
+
+def tables_read(select: str, dialect: Dialect) -> set[str]:
+    """The lower-cased last parts of every name in a query: a safe superset of the tables that it reads."""
+    return {token.text.lower() for token in sqlglot.tokenize(select, read=dialect.name)}
+
+
+def translate(sql: str, read: Dialect, write: Dialect) -> str:
+    if read is write:
+        return sql
+    try:
+        return sqlglot.transpile(sql, read=read.name, write=write.name)[0]
+    except sqlglot.errors.SqlglotError as error:
+        raise InputError(f"cannot translate {sql!r} to {write.name}") from error
+
+
+def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str | None]) -> str:
+    """A predicate with each column replaced by `column_sql(name)`. The rest keeps the user's spelling."""
+    try:
+        statements = sqlglot.parse(text, read=dialect.name)
+    except sqlglot.errors.SqlglotError as error:
+        detail = getattr(error, "errors", None)
+        near = f" near {detail[0]['highlight']!r}" if detail else ""
+        raise InputError(f"bad predicate {text!r}: syntax error{near}") from error
+    tree = statements[0]
+    if len(statements) > 1 or not isinstance(tree, exp.Condition | exp.Subquery) or text.rstrip().endswith(";"):
+        raise InputError(f"bad predicate {text!r}: give one SQL condition, such as \"age > 30\"")
+    functions = (f.name if isinstance(f, exp.Anonymous) else f.sql_name() for f in tree.find_all(exp.Func))
+    if any(name.lower() in _RANDOM_FUNCTIONS for name in functions):
+        raise InputError(f"bad predicate {text!r}: it would pick other rows in each query; filter on a hash")
+    names = [column.parts[0] for column in tree.find_all(exp.Column) if not column.find_ancestor(exp.Select)]
+    for name in sorted((n for n in names if "start" in n.meta), key=lambda n: -n.meta["start"]):
+        bound = column_sql(name.name)
+        if bound is not None:
+            text = text[: name.meta["start"]] + bound + text[name.meta["end"] + 1 :]
+    return f"({text}\n)" if "--" in text else f"({text})"

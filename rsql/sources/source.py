@@ -1,0 +1,60 @@
+"""What every reader returns: a relation in the engine, and how to get each column from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rsql.errors import InputError, unknown
+from rsql.queries.dialects import Kind
+
+# A reader that has seen a column's distinct values hands them on when there are at most this many.
+FEW_VALUES = 256
+
+
+class Column(NamedTuple):
+    name: str  # exactly as the user spelled it
+    sql: str  # its typed value, as an expression over the source's relation
+    kind: Kind
+    values: frozenset[Any] | None = None  # every distinct value, None for missing, if known and few
+
+
+class Cells(NamedTuple):
+    """A very wide source one cell at a time, since DuckDB takes seconds to plan thousands of columns."""
+
+    row_id: str  # an expression over the relation: a distinct integer for each row
+    texts: str  # an expression over the relation: the row's raw cells, as a VARCHAR[] with no NULL in it
+    spellings: Sequence[Mapping[str, Any] | None]  # for each column with few values: raw cell to value
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    header: bool = True
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None  # "." or ",", for files in which 1.234 could mean either
+    date_format: str | None = None  # a strptime format, for files in which 03/04/2026 could mean either
+    text_columns: tuple[str, ...] = ()  # read as text even if they look like numbers or dates
+
+
+@dataclass(frozen=True)
+class Source:
+    relation: str  # goes after FROM and takes an alias
+    columns: tuple[Column, ...]
+    name: str  # for messages and titles: a file's name without folder and extensions, or a table's
+    # The same rows under the user's column names, with no temporary object, for SQL that is printed.
+    # It goes after FROM and takes an alias. None where there is no such SQL: frames, workbooks, stdin.
+    standalone: str | None = None
+    files: tuple[str, ...] = ()  # every file read, so that none is overwritten and changes are noticed
+    notices: tuple[str, ...] = ()  # what the reader did that the user should know, one line each
+    cells: Cells | None = None
+
+    def column(self, name: str) -> Column:
+        """The column with this name, or with it in another letter case when only one has."""
+        found = [c for c in self.columns if c.name == name]
+        found = found or [c for c in self.columns if c.name.casefold() == name.casefold()]
+        if len(found) > 1:
+            raise InputError(f"column {name!r} is ambiguous: {' and '.join(repr(c.name) for c in found)}")
+        if not found:
+            raise unknown("column", name, (c.name for c in self.columns))
+        return found[0]
