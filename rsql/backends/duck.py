@@ -116,7 +116,7 @@ class DuckDBBackend(Backend):
     def _batches(self, select: str) -> Iterator[pa.RecordBatch]:
         import pyarrow as pa
 
-        reader = self.connection.execute(select).to_arrow_reader(_BATCH_ROWS)
+        reader = self.connection.sql(select).to_arrow_reader(_BATCH_ROWS)
         yield pa.RecordBatch.from_pylist([], schema=reader.schema)
         yield from reader
 
