@@ -45,7 +45,7 @@ class DuckDBBackend(Backend):
         threads: int | None = None,
     ) -> None:
         super().__init__()
-        self._path = database if isinstance(database, str) else None
+        self.path = database if isinstance(database, str) else None
         self.borrowed = isinstance(database, duckdb.DuckDBPyConnection)
         self._registered: set[str] = set()
         if isinstance(database, duckdb.DuckDBPyConnection):
@@ -66,19 +66,19 @@ class DuckDBBackend(Backend):
         try:
             self.connection = duckdb.connect(config=config)
             self.connection.execute("SET enable_progress_bar = false")
-            if self._path:
+            if self.path:
                 self._attach(read_only=True)
         except duckdb.Error as error:
             self._remove_folder()
             raise InputError(f"cannot start DuckDB: {first_line(error)}") from error
 
     def _attach(self, read_only: bool) -> None:
-        assert self._path
-        name = self.dialect.identifier(os.path.splitext(os.path.basename(self._path))[0])
+        assert self.path
+        name = self.dialect.identifier(os.path.splitext(os.path.basename(self.path))[0])
         mode = "READ_ONLY" if read_only else "READ_WRITE"
         self.connection.execute(
             f"USE memory; DETACH DATABASE IF EXISTS {name}; "
-            f"ATTACH {self.dialect.string(self._path)} AS {name} (TYPE duckdb, {mode}); USE {name}"
+            f"ATTACH {self.dialect.string(self.path)} AS {name} (TYPE duckdb, {mode}); USE {name}"
         )
 
     def register(self, data: object) -> str:
@@ -136,10 +136,10 @@ class DuckDBBackend(Backend):
             self.connection.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
 
     def write(self, select: str, table: str, replace: bool) -> None:
-        if not self.borrowed and not self._path:
+        if not self.borrowed and not self.path:
             raise InputError("--into needs a database: add --connect, or write a file with -o")
         try:
-            if self._path:
+            if self.path:
                 with self.statement("-- reopen the database for writing"):
                     self._attach(read_only=False)
             self.query(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {table} AS {select}")
@@ -148,7 +148,7 @@ class DuckDBBackend(Backend):
                 raise InputError(f"table {table} already exists; add --replace to overwrite it") from error
             raise
         finally:
-            if self._path:
+            if self.path:
                 with suppress(duckdb.Error):
                     self._attach(read_only=True)
 
