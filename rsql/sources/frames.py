@@ -1,0 +1,71 @@
+"""Arrow tables and streams, pandas and Polars frames and DuckDB relations, all by way of Arrow."""
+
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from rsql.backends.base import first_line
+from rsql.backends.duck import DuckDBBackend
+from rsql.errors import InputError, require
+from rsql.sources.names import at_most_three, by_position, distinct_names
+from rsql.sources.source import Column, Source
+
+
+def open_frame(backend: DuckDBBackend, frame: object) -> Source:
+    notices: list[str] = []
+    try:
+        data, given = _as_arrow(backend, frame, notices)
+    except (pa.ArrowException, duckdb.Error) as error:
+        raise InputError(f"cannot read the {type(frame).__name__}: {first_line(error)}") from error
+    require(bool(given), f"the {type(frame).__name__} has no columns")
+    names, renamed = distinct_names(given)
+    inner = by_position(len(names))
+    # DuckDB has no 16-bit float.
+    types = [pa.float32() if pa.types.is_float16(kind) else kind for kind in data.schema.types]
+    schema = pa.schema(zip(inner, types, strict=True))
+    if isinstance(frame, pa.Table):
+        relation = backend.register(frame.rename_columns(inner).cast(schema))
+    else:
+        # A stream can be read only once, and a frame may share its memory with Arrow and change later.
+        batches = (batch.rename_columns(inner).cast(schema) for batch in data)
+        stream = backend.register(pa.RecordBatchReader.from_batches(schema, batches))
+        relation = backend.materialize(f"SELECT * FROM {stream}")
+        backend.drop(stream)
+    found = backend.describe(f"SELECT * FROM {relation}")
+    columns = tuple(Column(name, sql, kind) for name, (sql, kind) in zip(names, found, strict=True))
+    return Source(relation, columns, "frame", notices=(*renamed, *at_most_three(notices)))
+
+
+def _as_arrow(
+    backend: DuckDBBackend, frame: Any, notices: list[str]
+) -> tuple[pa.RecordBatchReader, list[str]]:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
+    if "pandas" in libraries and hasattr(frame, "columns"):
+        names = [str(name) for name in frame.columns]
+        arrays = [_from_pandas(series, str(name), notices) for name, series in frame.items()]
+        return pa.Table.from_arrays(arrays, names=names).to_reader(), names
+    if "polars" in libraries and hasattr(frame, "lazy"):
+        frame = frame.lazy().collect().to_arrow()
+    elif isinstance(frame, duckdb.DuckDBPyRelation):
+        # The relation may belong to the borrowed connection, which cannot stream and load at once.
+        data = frame.to_arrow_table().to_reader() if backend.borrowed else frame.to_arrow_reader()
+        return data, frame.columns
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise InputError(
+            f"cannot read a {type(frame).__name__}: give a path, a table name, a SELECT, "
+            "a DuckDB relation, or an Arrow, pandas or Polars table"
+        )
+    data = frame if isinstance(frame, pa.RecordBatchReader) else pa.RecordBatchReader.from_stream(frame)
+    return data, data.schema.names
+
+
+def _from_pandas(series: Any, name: str, notices: list[str]) -> pa.Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+        # Periods and intervals, such as pandas.cut makes, would arrive as bare numbers and structs.
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+            return array
+    except (pa.ArrowException, OverflowError):
+        notices.append(f"column {name!r} has values of no single type and is read as text")
+    return pa.array(series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)

@@ -1,0 +1,120 @@
+"""From what a user typed to the files that it means."""
+
+import glob
+import os
+from typing import NamedTuple
+
+from rsql.errors import InputError
+from rsql.queries.dialects import DIALECTS
+
+STDIN = "-"
+COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz")
+_FORMATS = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
+    ".arff": "arff",
+}
+
+
+class Found(NamedTuple):
+    path: str  # absolute
+    folders: tuple[str, ...] = ()  # between the folder that the user named and the file
+
+
+def compression(path: str) -> str:
+    suffix = os.path.splitext(path)[1].lower()
+    return suffix if suffix in COMPRESSIONS else ""
+
+
+def extension(path: str) -> str:
+    return os.path.splitext(path[: len(path) - len(compression(path))])[1].lower()
+
+
+def format_of(path: str) -> str:
+    """The format that a file's name says; CSV if it says none, unless the file starts like Parquet."""
+    if extension(path) not in _FORMATS and os.path.isfile(path):
+        with open(path, "rb") as file:
+            if file.read(5) == b"PAR1\x15":
+                return "parquet"
+    return _FORMATS.get(extension(path), "csv")
+
+
+def stem(text: str) -> str:
+    """A title for a file, a folder or a glob."""
+    if text == STDIN:
+        return "stdin"
+    name = os.path.basename(os.path.abspath(text if os.path.exists(text) else _fixed_part(text)))
+    return name[: len(name) - len(compression(name)) - len(extension(name))]
+
+
+def exists(text: str) -> bool:
+    return text == STDIN or bool(_matches(text))
+
+
+def looks_like_file(text: str) -> bool:
+    return '"' not in text and ("/" in text or os.sep in text or extension(text) in _FORMATS)
+
+
+def find(text: str) -> list[Found]:
+    if text == STDIN:
+        return [Found(STDIN)]
+    matches = _matches(text)
+    if not matches:
+        raise _no_such_file(text)
+    text = os.path.expanduser(text)
+    root = text if matches == [text] else _fixed_part(text)
+    files = [file for match in matches for file in (_in_folder(match) if os.path.isdir(match) else [match])]
+    if not files:
+        raise InputError(f"no Parquet, CSV or other data files in {text}")
+    return [Found(os.path.abspath(f), tuple(os.path.relpath(f, root).split(os.sep)[:-1])) for f in files]
+
+
+def as_sql(files: list[str]) -> str:
+    """An argument for DuckDB's readers, which would take a name like i[1].csv for a pattern."""
+    names = [DIALECTS["duckdb"].string(glob.escape(file)) for file in files]
+    return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+
+
+def _matches(text: str) -> list[str]:
+    text = os.path.expanduser(text)
+    if os.path.exists(text):
+        return [text]
+    return sorted(glob.glob(text, recursive=True)) if glob.has_magic(text) else []
+
+
+def _fixed_part(pattern: str) -> str:
+    while glob.has_magic(pattern):
+        pattern = os.path.dirname(pattern)
+    return pattern or "."
+
+
+def _in_folder(folder: str) -> list[str]:
+    """The data files in a folder; only its Parquet files if it has any."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    files: list[str] = []
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        # Writers keep markers, checksums and unfinished parts under names like _SUCCESS and .part.crc.
+        folders[:] = sorted(name for name in folders if "=" in name or not name.startswith((".", "_")))
+        files += [
+            os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "_", "~$"))
+        ]
+    parquet = [file for file in files if format_of(file) == "parquet"]
+    return parquet or [file for file in files if extension(file) in _FORMATS]
+
+
+def _no_such_file(text: str) -> InputError:
+    import difflib
+
+    if glob.has_magic(text):
+        return InputError(f"no such file: nothing matches {text!r}")
+    folder, name = os.path.split(os.path.expanduser(text))
+    nearest = difflib.get_close_matches(
+        name, os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    )
+    hint = f"; did you mean {os.path.join(folder, nearest[0])!r}?" if nearest else ""
+    return InputError(f"no such file: {text!r}{hint}")
