@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from rsql.errors import RsqlError, TimeLimitError
+from rsql.errors import InputError, RsqlError, TimeLimitError
 from rsql.queries.dialects import Dialect, Kind
 
 if TYPE_CHECKING:
@@ -168,6 +168,17 @@ class Backend(ABC):
                 self.on_query(sql, time.perf_counter() - started)
 
     @contextmanager
+    def _translated(self) -> Iterator[None]:
+        """Translates the errors of housekeeping, which is neither counted nor bound by the time limit."""
+        try:
+            yield
+        except Exception as error:
+            explained = self._explain(error)
+            if explained is None:
+                raise
+            raise explained from error
+
+    @contextmanager
     def _cancelling_at_deadline(self) -> Iterator[None]:
         if self._deadline is None:
             yield
@@ -187,6 +198,10 @@ class Backend(ABC):
         finally:
             finished.set()
             watcher.join()
+
+
+def table_exists(table: str) -> InputError:
+    return InputError(f"table {table} already exists; add --replace to overwrite it")
 
 
 def first_line(error: BaseException) -> str:

@@ -145,6 +145,10 @@ class Postgres(Dialect):
         # An E string means the same whatever standard_conforming_strings is.
         return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
 
+    def comparable(self, column: str, kind: Kind) -> str:
+        # numeric has a NaN too.
+        return f"NULLIF({column}, CAST('NaN' AS NUMERIC))" if kind == "decimal" else super().comparable(column, kind)
+
     def _as_exact_text(self, column: str, kind: Kind) -> str:
         return f'(CAST({column} AS TEXT) COLLATE "C")'
 
