@@ -1,23 +1,60 @@
-"""Chooses the reader for some files."""
+"""Opens files of any format, and pipes."""
+
+import os
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import replace
 
 from rsql.backends.duck import DuckDBBackend
-from rsql.errors import require
+from rsql.errors import InputError, require
 from rsql.sources import paths
-from rsql.sources.source import Column, ReadOptions, Source
+from rsql.sources.source import ReadOptions, Source
 
 
 def open_files(backend: DuckDBBackend, given: list[str], options: ReadOptions) -> Source:
     require(bool(given), "the list of files is empty")
-    found = list({file.path: file for text in given for file in paths.find(text)}.values())
-    title = paths.stem(given[0])
-    if paths.format_of(found[0].path) == "parquet":
+    require(options.decimal in (None, ".", ","), "--decimal must be . or ,")
+    try:
+        found = list({file.path: file for text in given for file in paths.find(text)}.values())
+        pipes = {file.path for file in found if file.path == paths.STDIN or not os.path.isfile(file.path)}
+        with ExitStack() as stack:
+            readable = [_copied(file, stack) if file.path in pipes else file for file in found]
+            source = _open(backend, readable, options, paths.stem(given[0]))
+            if pipes:
+                source = replace(source, standalone=None)
+                if not source.relation.isidentifier():
+                    source = replace(source, relation=backend.materialize(f"FROM {source.relation}"))
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or given[0]}: {error.strerror or error}") from error
+    return replace(source, files=tuple(file.path for file in found if file.path not in pipes))
+
+
+def _open(backend: DuckDBBackend, found: list[paths.Found], options: ReadOptions, title: str) -> Source:
+    formats = {paths.format_of(file.path): file.label for file in found}
+    require(
+        len(formats) == 1, f"cannot read files of different formats together: {', '.join(formats.values())}"
+    )
+    (kind,) = formats
+    require(
+        options.sheet is None or kind == "workbook",
+        f"--sheet is for workbooks, and {formats[kind]} is not one",
+    )
+    if kind == "parquet":
         from rsql.sources.parquet import open_parquet
 
         return open_parquet(backend, found, title)
-    files = [file.path for file in found]
-    scan = f"read_csv({paths.as_sql(files)}, header = true, nullstr = ['', '?'], auto_type_candidates = ['BIGINT', 'DOUBLE'], sample_size = -1)"
-    relation = backend.materialize(f"SELECT * FROM {scan}")
-    columns = tuple(
-        Column(n, backend.dialect.identifier(n), k) for n, k in backend.describe(f"FROM {relation}")
-    )
-    return Source(relation, columns, title, scan, tuple(files))
+    from rsql.sources.text_files import open_text_files
+
+    return open_text_files(backend, found, kind, options, title)
+
+
+def _copied(pipe: paths.Found, stack: ExitStack) -> paths.Found:
+    """A file with what a pipe holds, since readers go over their input more than once."""
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rsql-"))
+    path = os.path.join(folder, "piped" + paths.extension(pipe.path) + paths.compression(pipe.path))
+    with open(path, "wb") as copy:
+        source = sys.stdin.buffer if pipe.path == paths.STDIN else stack.enter_context(open(pipe.path, "rb"))  # noqa: SIM115
+        shutil.copyfileobj(source, copy)
+    return pipe._replace(path=path)

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from urllib.parse import unquote
 
 from rsql.backends.base import Backend, Row
 from rsql.errors import InputError
 from rsql.sources import paths
-from rsql.sources.names import at_most_three, by_position, distinct_names, fit_for_sql
-from rsql.sources.source import Column, Source
+from rsql.sources.names import (
+    at_most_three,
+    by_position,
+    distinct_names,
+    fit_for_sql,
+    not_everywhere,
+    shadowed_keys,
+)
+from rsql.sources.source import Column, ReadOptions, Source
 
 Schema = tuple[tuple[str, str], ...]  # each column's name and type
 _FLOATS = ("FLOAT", "DOUBLE")
@@ -17,7 +23,7 @@ _FLOATS = ("FLOAT", "DOUBLE")
 def open_parquet(backend: Backend, found: list[paths.Found], title: str) -> Source:
     files = [file.path for file in found]
     groups = _by_schema(backend, files)
-    keys = {file.path: partition_keys(file) for file in found}
+    keys = {file.path: file.keys for file in found}
     first = [name for name, _ in next(iter(groups))]
     notices: list[str] = []
     if len(groups) == 1 and fit_for_sql(first) and not any(keys.values()):
@@ -30,14 +36,7 @@ def open_parquet(backend: Backend, found: list[paths.Found], title: str) -> Sour
         for name, (inner, kind) in zip(names, described, strict=True)
     )
     standalone = relation if fit_for_sql(names) else None
-    return Source(relation, columns, title, standalone, tuple(files), tuple(notices))
-
-
-def partition_keys(file: paths.Found) -> dict[str, str]:
-    """What folders named like year=2024 say of a file's rows."""
-    pairs = (folder.split("=", 1) for folder in file.folders if "=" in folder[1:])
-    nulls = ("__HIVE_DEFAULT_PARTITION__", "NULL")
-    return {unquote(key): "" if value in nulls else unquote(value) for key, value in pairs}
+    return Source(relation, columns, title, standalone, notices=tuple(notices))
 
 
 def _by_schema(backend: Backend, files: list[str]) -> dict[Schema, list[str]]:
@@ -79,10 +78,8 @@ def _union(
         for name, (_, kind) in zip(own, schema, strict=True):
             types.setdefault(name, {})[kind] = None
     key_names = dict.fromkeys(key for found in keys.values() for key in found)
-    notices += [
-        f"folders named {key}=… are ignored: the files have that column" for key in key_names if key in types
-    ]
-    folder_columns = {key: _key_values(keys, key) for key in key_names if key not in types}
+    notices += shadowed_keys(key_names, types)
+    folder_columns = _typed_keys(backend, keys, [key for key in key_names if key not in types])
     common = {name: _common_type(list(kinds)) for name, kinds in types.items()}
     notices += at_most_three(
         [
@@ -91,13 +88,7 @@ def _union(
             if t
         ]
     )
-    notices += at_most_three(
-        [
-            f"column {n!r} is not in every file; it is missing there"
-            for n in types
-            if any(n not in p for p in places)
-        ]
-    )
+    notices += not_everywhere(types, places)
     names = [*types, *folder_columns]
     aliases = [dialect.identifier(name) for name in names] if fit_for_sql(names) else by_position(len(names))
     selects = []
@@ -116,8 +107,26 @@ def _union(
     return names, f"({' UNION ALL '.join(selects)})"
 
 
-def _key_values(keys: dict[str, dict[str, str]], key: str) -> dict[str, object]:
-    return {file: found.get(key) or None for file, found in keys.items()}
+def _typed_keys(
+    backend: Backend, keys: dict[str, dict[str, str]], names: list[str]
+) -> dict[str, dict[str, object]]:
+    """Each key's value for each file, typed like the cells of a text file."""
+    if not names:
+        return {}
+    from rsql.sources.grid import Sheet, from_rows
+    from rsql.sources.typed import typed_source
+
+    sheet = Sheet(names, [[found.get(name, "") for name in names] for found in keys.values()])
+    with backend.scope():
+        typed = typed_source(
+            backend, from_rows(backend, sheet.rows, len(names)), sheet, ReadOptions(), "folders"
+        )
+        values = (f"({c.sql} AT TIME ZONE 'UTC')" if c.kind == "instant" else c.sql for c in typed.columns)
+        rows = backend.query(f"SELECT {', '.join(values)} FROM {typed.relation} ORDER BY rowid")
+    return {
+        name: dict(zip(keys, column, strict=True))
+        for name, column in zip(names, zip(*rows, strict=True), strict=True)
+    }
 
 
 def _common_type(kinds: list[str]) -> str | None:

@@ -3,6 +3,7 @@
 import glob
 import os
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from rsql.errors import InputError
 from rsql.queries.dialects import DIALECTS
@@ -16,11 +17,13 @@ _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
     ".arff": "arff",
 }
+_STARTS = {b"PAR1\x15": "parquet", b"PK\x03\x04": "workbook", b'{"': "jsonl"}
 
 
 class Found(NamedTuple):
     path: str  # absolute
-    folders: tuple[str, ...] = ()  # between the folder that the user named and the file
+    label: str  # for messages
+    keys: dict[str, str]  # what folders named like year=2024 say of its rows; "" for missing
 
 
 def compression(path: str) -> str:
@@ -33,12 +36,12 @@ def extension(path: str) -> str:
 
 
 def format_of(path: str) -> str:
-    """The format that a file's name says; CSV if it says none, unless the file starts like Parquet."""
-    if extension(path) not in _FORMATS and os.path.isfile(path):
-        with open(path, "rb") as file:
-            if file.read(5) == b"PAR1\x15":
-                return "parquet"
-    return _FORMATS.get(extension(path), "csv")
+    """The format that a file's name says. If it says none, the one that its first bytes say, or CSV."""
+    if extension(path) in _FORMATS or not os.path.isfile(path):
+        return _FORMATS.get(extension(path), "csv")
+    with open(path, "rb") as file:
+        start = file.read(8)
+    return next((kind for magic, kind in _STARTS.items() if start.startswith(magic)), "csv")
 
 
 def stem(text: str) -> str:
@@ -59,7 +62,7 @@ def looks_like_file(text: str) -> bool:
 
 def find(text: str) -> list[Found]:
     if text == STDIN:
-        return [Found(STDIN)]
+        return [Found(STDIN, "standard input", {})]
     matches = _matches(text)
     if not matches:
         raise _no_such_file(text)
@@ -68,13 +71,21 @@ def find(text: str) -> list[Found]:
     files = [file for match in matches for file in (_in_folder(match) if os.path.isdir(match) else [match])]
     if not files:
         raise InputError(f"no Parquet, CSV or other data files in {text}")
-    return [Found(os.path.abspath(f), tuple(os.path.relpath(f, root).split(os.sep)[:-1])) for f in files]
+    return [
+        Found(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files
+    ]
 
 
 def as_sql(files: list[str]) -> str:
     """An argument for DuckDB's readers, which would take a name like i[1].csv for a pattern."""
     names = [DIALECTS["duckdb"].string(glob.escape(file)) for file in files]
     return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+
+
+def _partition_keys(path: str) -> dict[str, str]:
+    pairs = [folder.split("=", 1) for folder in path.split(os.sep)[:-1] if "=" in folder[1:]]
+    nulls = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+    return {unquote(key): "" if value in nulls else unquote(value) for key, value in pairs}
 
 
 def _matches(text: str) -> list[str]:

@@ -1,0 +1,105 @@
+"""Sorts every cell of a grid into a form, such as integer or date, in one query."""
+
+from typing import NamedTuple
+
+from rsql.backends.base import Backend
+from rsql.sources.grid import Grid
+from rsql.sources.source import FEW_VALUES
+
+_SIGN = "[-+−]?"
+_WHOLE = r"(0|[1-9]\d{0,14})"  # a DOUBLE holds 15 digits exactly
+_LEAD = rf"{_SIGN}[1-9]\d{{0,2}}"
+_POWER = r"([eE][-+]?\d{1,3})?"
+GROUP_MARKS = " '’\xa0\u202f"
+_GAP = f"[{GROUP_MARKS}]"
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_ISO_DAY = r"\d{4}-\d\d-\d\d"
+_ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d",
+    rf"\d\d?[- /]{_MONTH},?[- /](\d\d|\d{{4}})",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
+)
+_TIME = r"(,? |T)\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
+
+# A cell has the first form that it matches; "word" if none does. The commonest come first, for speed.
+_PATTERNS = {
+    "integer": rf"[-+]?{_WHOLE}",
+    "1.234": rf"{_LEAD}\.\d{{3}}",
+    "1.5": rf"[-+]?({_WHOLE}(\.\d*)?|\.\d+){_POWER}",
+    "empty": "",
+    "?": r"\?",
+    "marker": "(?i:na|n/a|nan|null|#n/a)",
+    "infinity": "[-+]?(?i:inf|infinity)",
+    "16 digits": r"[-+]?[1-9]\d{15,17}",
+    "1,234": rf"{_LEAD},\d{{3}}",
+    "1 234": rf"{_LEAD}({_GAP}\d{{3}}){{1,4}}|−{_WHOLE}",
+    "1,5": rf"{_SIGN}{_WHOLE},\d+{_POWER}",
+    "1,234,567": rf"{_LEAD}((,\d{{3}}){{2,4}}|(,\d\d){{1,5}},\d{{3}})",
+    "1.234.567": rf"{_LEAD}(\.\d{{3}}){{2,4}}",
+    "1,234.5": rf"{_LEAD}(((,|{_GAP})\d{{3}}){{1,4}}|(,\d\d){{1,5}},\d{{3}})\.\d+|−{_WHOLE}\.\d+{_POWER}",
+    "1.234,5": rf"{_LEAD}((\.|{_GAP})\d{{3}}){{1,4}},\d+",
+    "iso date": _ISO_DAY,
+    "iso timestamp": _ISO_DAY + _ISO_TIME,
+    "iso instant": rf"{_ISO_DAY}{_ISO_TIME}(Z| UTC|[-+]\d\d(:?\d\d)?)",
+    "date": f"({'|'.join(_DAYS)})({_TIME})?",
+}
+_PAD = r"[\s\xa0]"
+# Room for a few values and their several spellings.
+_KEPT = 2 * FEW_VALUES
+_MANY_ROWS = 1_000_000
+
+
+class Profile(NamedTuple):
+    """What one column holds."""
+
+    rows: dict[str, int]  # how many cells have each form; "null" is the form of NULL
+    spellings: dict[str, list[str]]  # some cells of each form, as stored
+    padded: bool
+    complete: bool  # whether `spellings` has every distinct cell
+
+
+def profile(backend: Backend, grid: Grid) -> list[Profile]:
+    """A profile of each column, from all rows. There are none if there are no rows."""
+    string = backend.dialect.string
+    cases = " ".join(
+        f"WHEN regexp_full_match(v, {string(f'{_PAD}*({pattern}){_PAD}*')}) THEN {string(form)}"
+        for form, pattern in _PATTERNS.items()
+    )
+    [(count,)] = backend.query(f"SELECT count(*) FROM {grid.table}")
+    kept = "list(v)" if count <= _KEPT else f"min(v, {_KEPT})"
+    found = backend.query(
+        f"SELECT place, CASE WHEN v IS NULL THEN 'null' {cases} ELSE 'word' END AS form, sum(n)::BIGINT, "
+        f"{kept}, count(*) <= {_KEPT}, bool_or(regexp_matches(v, '^{_PAD}|{_PAD}$')) "
+        f"FROM ({_cells(backend, grid, count)}) AS cells(place, v, n) GROUP BY ALL"
+    )
+    profiles = [Profile({}, {}, False, True) for _ in range(grid.width if count else 0)]
+    for place, form, rows, spellings, complete, padded in found:
+        column = profiles[place]
+        column.rows[form] = rows
+        column.spellings[form] = [] if form == "null" else sorted(spellings)
+        if padded or not complete:
+            profiles[place] = column._replace(
+                padded=column.padded or bool(padded), complete=column.complete and complete
+            )
+    return profiles
+
+
+def _cells(backend: Backend, grid: Grid, count: int) -> str:
+    """Each column's distinct cells with their counts, so that a spelling is matched once."""
+    if grid.wide:
+        long = f"SELECT unnest(range({grid.width})) AS place, unnest(cells) AS v FROM {grid.table}"
+        return f"SELECT place, v, count(*) FROM ({long}) GROUP BY ALL"
+    # Where nearly every cell is new, grouping saves nothing and fills memory.
+    distinct = [0] * grid.width
+    if count > _MANY_ROWS:
+        sample = f"(FROM {grid.table} LIMIT 20000)"
+        distinct = list(backend.query(f"SELECT approx_count_distinct(COLUMNS(*)) FROM {sample}")[0])
+    return " UNION ALL ".join(
+        f"SELECT {place}, c{place}, 1 FROM {grid.table}"
+        if seen > 15_000
+        else f"SELECT {place}, c{place}, count(*) FROM {grid.table} GROUP BY 2"
+        for place, seen in enumerate(distinct)
+    )
