@@ -20,7 +20,7 @@ import sqlglot
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 from rsql.backends import postgres_types
 from rsql.backends.base import Backend, Row, first_line, table_exists
@@ -223,9 +223,11 @@ class PostgresBackend(Backend):
             )
             return False
         sql = f"CREATE TEMPORARY TABLE {name} AS {select}"
+        # A query that reads none of our tables is the user's own, and may need a nested loop over an index.
+        hint = _plan_hint(select if any(layer.name in select for layer in self._layers) else "")
         with self.statement(sql):
             # Autovacuum never analyzes a temporary table.
-            self._add_layer(_Layer(name, f"DROP TABLE {name}"), _plan_hint(select), sql, f"ANALYZE {name}")
+            self._add_layer(_Layer(name, f"DROP TABLE {name}"), hint, sql, f"ANALYZE {name}")
         return True
 
     def _drop(self, name: str) -> None:

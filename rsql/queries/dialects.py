@@ -146,8 +146,9 @@ class Postgres(Dialect):
         return "E" + super().string(text.replace("\\", "\\\\")) if "\\" in text else super().string(text)
 
     def comparable(self, column: str, kind: Kind) -> str:
-        # numeric has a NaN too.
-        return f"NULLIF({column}, CAST('NaN' AS NUMERIC))" if kind == "decimal" else super().comparable(column, kind)
+        if kind == "decimal":  # numeric has a NaN too
+            return f"NULLIF({column}, CAST('NaN' AS NUMERIC))"
+        return super().comparable(column, kind)
 
     def _as_exact_text(self, column: str, kind: Kind) -> str:
         return f'(CAST({column} AS TEXT) COLLATE "C")'
@@ -194,8 +195,9 @@ class Spark(_BackslashDialect):
         return f"CASE WHEN {column} IS NOT NULL THEN {exact} END" if kind == "nested" else exact
 
     def seconds(self, moment: str) -> str:
-        epoch = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
-        return f"(CAST(timestampdiff(MICROSECOND, {epoch}, CAST({moment} AS TIMESTAMP_NTZ)) AS DOUBLE) / 1e6)"
+        # Not timestampdiff, which passes through the session's time zone and shifts in a daylight-saving gap.
+        since = f"CAST({moment} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+        return f"CAST(CAST({since} AS DECIMAL(20, 6)) AS DOUBLE)"
 
     def digest(self, values: Sequence[str]) -> str:
         return f"md5(to_json(struct({', '.join(values)})))"
