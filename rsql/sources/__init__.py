@@ -5,6 +5,7 @@ file takes to analyse.
 """
 
 import os
+from contextlib import suppress
 
 from rsql.backends.base import Backend
 from rsql.errors import InputError
@@ -19,15 +20,21 @@ def open_source(backend: Backend, source: object, options: ReadOptions) -> Sourc
     from rsql.backends.duck import DuckDBBackend
 
     assert isinstance(backend, DuckDBBackend)
-    if isinstance(source, str) and not paths.exists(source):
-        has_tables = backend.borrowed or backend.path
-        if _is_select(backend, source) or (has_tables and not paths.looks_like_file(source)):
+    has_tables = backend.borrowed or backend.path
+    if isinstance(source, str):
+        may_be_table = has_tables and not paths.looks_like_file(source)
+        if not paths.exists(source) and (may_be_table or _is_select(backend, source)):
             return _open_table(backend, source)
-    given = source if isinstance(source, list | tuple) else [source]
-    if all(isinstance(item, str | os.PathLike) for item in given):
+        if may_be_table and os.path.isdir(source):
+            # A folder that happens to have a table's name must not hide the table.
+            with suppress(InputError):
+                return _open_table(backend, source)
+    items = source if isinstance(source, list | tuple) else [source]
+    given = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+    if len(given) == len(items):
         from rsql.sources.files import open_files
 
-        return open_files(backend, [os.fspath(item) for item in given], options)
+        return open_files(backend, given, options)
     from rsql.sources.frames import open_frame
 
     return open_frame(backend, source)

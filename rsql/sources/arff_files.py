@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import arff
 
-from rsql.errors import InputError
+from rsql.errors import InputError, require
 from rsql.sources import streams
 from rsql.sources.grid import Sheet
 from rsql.sources.source import ReadOptions
@@ -17,6 +17,7 @@ _TYPED = ("numeric", "real", "integer", "date")
 
 
 def read_arff(path: str, label: str, options: ReadOptions) -> Sheet:
+    require(options.decimal != ",", "--decimal , does not apply to ARFF, whose decimal mark is a point")
     typed: list[bool] = []
     at = 0
 

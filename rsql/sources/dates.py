@@ -9,7 +9,7 @@ from rsql.backends.base import Backend
 from rsql.errors import InputError
 from rsql.queries.dialects import DIALECTS, Kind
 from rsql.sources.forms import Profile
-from rsql.sources.grid import PADDING, Grid, trimmed
+from rsql.sources.grid import PADDING, Grid
 from rsql.sources.numbers import Reading
 
 FORMS = frozenset(("iso date", "iso timestamp", "iso instant", "date"))
@@ -35,9 +35,13 @@ def read_dates(
     for place, forms in columns.items():
         if not forms or not (given or forms <= FORMS):
             continue
-        cells = _cells(grid, place, profiles[place])
+        cell = profiles[place].cleaned(grid.cell(place), is_text=False)
+        cells = f"(SELECT DISTINCT {cell} AS v FROM {grid.table} WHERE v IS NOT NULL)"
         if given and _parses(profiles[place].spellings[min(forms)][0].strip(PADDING), given):
             found[place] = _check(backend, cells, dict.fromkeys((True, False), _by_formats([given])))
+        elif "iso instant" in forms and len(forms) > 1:
+            if forms <= FORMS:
+                notices.append(f"column {names[place]!r} is read as text: only some times have a time zone")
         elif forms <= FORMS:
             found[place] = _check(backend, cells, _guesses(backend, cells, forms))
     shown = {order for readings, _ in found.values() if len(readings) == 1 for order in readings}
@@ -48,9 +52,7 @@ def read_dates(
     chosen = {}
     for place, (readings, example) in found.items():
         if not readings:
-            notices.append(
-                f"column {names[place]!r} is read as text: {example!r} is not a date like the rest"
-            )
+            notices.append(f"column {names[place]!r} is not read as dates, because of {example!r}")
         elif len(readings) == 1 or example is None:
             chosen[place] = next(iter(readings.values()))
         elif len(shown) == 1:
@@ -64,13 +66,6 @@ def read_dates(
     return chosen
 
 
-def _cells(grid: Grid, place: int, column: Profile) -> str:
-    """A relation with the column's distinct cells `v`, without the missing ones."""
-    cell = trimmed(grid.cell(place)) if column.padded else grid.cell(place)
-    distinct = f"SELECT DISTINCT {cell} AS v FROM {grid.table}"
-    return f"(FROM ({distinct}) WHERE regexp_matches(v, '[0-9]'))"
-
-
 def _parses(cell: str, pattern: str) -> bool:
     try:
         datetime.strptime(cell, pattern)
@@ -80,7 +75,7 @@ def _parses(cell: str, pattern: str) -> bool:
 
 
 def _guesses(backend: Backend, cells: str, forms: frozenset[str]) -> dict[bool, Reading]:
-    if "date" not in forms and ("iso instant" not in forms or len(forms) == 1):
+    if "date" not in forms:
         kind: Kind = (
             "instant" if "iso instant" in forms else "timestamp" if "iso timestamp" in forms else "date"
         )
@@ -126,8 +121,9 @@ def _by_formats(formats: list[str]) -> Reading:
 def _check(backend: Backend, cells: str, readings: dict[bool, Reading]) -> _Candidates:
     day, month = readings[True].sql("v"), readings[False].sql("v")
     [(not_day, not_month, neither, differs)] = backend.query(
-        "SELECT min(v) FILTER (d IS NULL), min(v) FILTER (m IS NULL), min(v) FILTER (coalesce(d, m) IS NULL), "
-        f"min(v) FILTER (d <> m) FROM (SELECT v, {day} AS d, {month} AS m FROM {cells})"
+        "SELECT min(v) FILTER (d IS NULL), min(v) FILTER (m IS NULL), "
+        "min(v) FILTER (coalesce(d, m) IS NULL), min(v) FILTER (d <> m) "
+        f"FROM (SELECT v, {day} AS d, {month} AS m FROM {cells})"
     )
     fitting = {order: readings[order] for order, bad in ((True, not_day), (False, not_month)) if bad is None}
     return _Candidates(fitting, differs if fitting else neither or not_day)

@@ -87,7 +87,7 @@ def _likeliest_delimiter(lines: list[str]) -> str:
     """The one that splits the most rows into the same number of cells."""
 
     def agreement(delimiter: str) -> float:
-        widths = [len(row) for row in _head(lines, delimiter) if row]
+        widths = [len(row) for row in _head(lines, delimiter) if row] or [1]
         most = max(Counter(width for width in widths if width > 1).values(), default=0)
         # One semicolon in a column of remarks does not make it a delimiter.
         return most / len(widths) if widths[0] > 1 or 2 * most > len(widths) else 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rsql.backends.base import Backend
-from rsql.sources.grid import Grid
+from rsql.sources.grid import Grid, trimmed
 from rsql.sources.source import FEW_VALUES
 
 _SIGN = "[-+−]?"
@@ -11,7 +11,7 @@ _WHOLE = r"(0|[1-9]\d{0,14})"  # a DOUBLE holds 15 digits exactly
 _LEAD = rf"{_SIGN}[1-9]\d{{0,2}}"
 _POWER = r"([eE][-+]?\d{1,3})?"
 GROUP_MARKS = " '’\xa0\u202f"
-_GAP = f"[{GROUP_MARKS}]"
+_SPACE = f"[{GROUP_MARKS}]"
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
@@ -23,6 +23,7 @@ _DAYS = (
     rf"{_MONTH} \d\d?,? \d{{4}}",
 )
 _TIME = r"(,? |T)\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
+_MARKERS = ("na", "n/a", "nan", "null", "#n/a")
 
 # A cell has the first form that it matches; "word" if none does. The commonest come first, for speed.
 _PATTERNS = {
@@ -31,24 +32,26 @@ _PATTERNS = {
     "1.5": rf"[-+]?({_WHOLE}(\.\d*)?|\.\d+){_POWER}",
     "empty": "",
     "?": r"\?",
-    "marker": "(?i:na|n/a|nan|null|#n/a)",
+    "marker": f"(?i:{'|'.join(_MARKERS)})",
     "infinity": "[-+]?(?i:inf|infinity)",
     "16 digits": r"[-+]?[1-9]\d{15,17}",
     "1,234": rf"{_LEAD},\d{{3}}",
-    "1 234": rf"{_LEAD}({_GAP}\d{{3}}){{1,4}}|−{_WHOLE}",
+    "1 234": rf"{_LEAD}({_SPACE}\d{{3}}){{1,4}}|−{_WHOLE}",
     "1,5": rf"{_SIGN}{_WHOLE},\d+{_POWER}",
     "1,234,567": rf"{_LEAD}((,\d{{3}}){{2,4}}|(,\d\d){{1,5}},\d{{3}})",
     "1.234.567": rf"{_LEAD}(\.\d{{3}}){{2,4}}",
-    "1,234.5": rf"{_LEAD}(((,|{_GAP})\d{{3}}){{1,4}}|(,\d\d){{1,5}},\d{{3}})\.\d+|−{_WHOLE}\.\d+{_POWER}",
-    "1.234,5": rf"{_LEAD}((\.|{_GAP})\d{{3}}){{1,4}},\d+",
+    "1,234.5": rf"{_LEAD}(((,|{_SPACE})\d{{3}}){{1,4}}|(,\d\d){{1,5}},\d{{3}})\.\d+|−{_WHOLE}\.\d+{_POWER}",
+    "1.234,5": rf"{_LEAD}((\.|{_SPACE})\d{{3}}){{1,4}},\d+",
     "iso date": _ISO_DAY,
     "iso timestamp": _ISO_DAY + _ISO_TIME,
     "iso instant": rf"{_ISO_DAY}{_ISO_TIME}(Z| UTC|[-+]\d\d(:?\d\d)?)",
     "date": f"({'|'.join(_DAYS)})({_TIME})?",
+    "amount": r"-?[$€£¥₹] ?-?\d[\d.,]*|-?\d[\d.,]*[ \xa0]?[$€£¥₹%]",
 }
 _PAD = r"[\s\xa0]"
 # Room for a few values and their several spellings.
 _KEPT = 2 * FEW_VALUES
+_FEW_ROWS = 12_000
 _MANY_ROWS = 1_000_000
 
 
@@ -59,6 +62,17 @@ class Profile(NamedTuple):
     spellings: dict[str, list[str]]  # some cells of each form, as stored
     padded: bool
     complete: bool  # whether `spellings` has every distinct cell
+
+    def cleaned(self, cell: str, is_text: bool) -> str:
+        """An expression for a cell without its padding, and NULL if it is missing."""
+        # TRY_CAST would be shorter, but DuckDB pushes it into read_csv, where it fails like CAST.
+        cell = trimmed(cell) if self.padded else cell
+        missing = [spelling for form, spelling in (("empty", ""), ("?", "?")) if form in self.rows]
+        if "marker" in self.rows and not is_text:
+            return f"CASE WHEN lower({cell}) NOT IN {(*missing, *_MARKERS)} THEN {cell} END"
+        for spelling in missing:
+            cell = f"NULLIF({cell}, '{spelling}')"
+        return cell
 
 
 def profile(backend: Backend, grid: Grid) -> list[Profile]:
@@ -89,8 +103,10 @@ def profile(backend: Backend, grid: Grid) -> list[Profile]:
 
 def _cells(backend: Backend, grid: Grid, count: int) -> str:
     """Each column's distinct cells with their counts, so that a spelling is matched once."""
-    if grid.wide:
-        long = f"SELECT unnest(range({grid.width})) AS place, unnest(cells) AS v FROM {grid.table}"
+    if grid.wide or count <= _FEW_ROWS:
+        # Slower for each cell than a branch for each column, but far quicker to plan.
+        cells = "cells" if grid.wide else "list_value(*COLUMNS(*))"
+        long = f"SELECT unnest(range({grid.width})) AS place, unnest({cells}) AS v FROM {grid.table}"
         return f"SELECT place, v, count(*) FROM ({long}) GROUP BY ALL"
     # Where nearly every cell is new, grouping saves nothing and fills memory.
     distinct = [0] * grid.width

@@ -71,6 +71,7 @@ def from_rows(backend: Backend, rows: Iterable[Sequence[str]], width: int) -> Gr
             longest = max((file.write(encode(row) + "\n") for row in rows), default=0)
         scan = (
             f"read_json({paths.as_sql([path])}, format = 'newline_delimited', records = false, "
-            f"columns = {{cells: 'VARCHAR[]'}}, hive_partitioning = false, maximum_object_size = {longest + 1})"
+            "columns = {cells: 'VARCHAR[]'}, hive_partitioning = false, "
+            f"maximum_object_size = {longest + 1})"
         )
         return Grid(backend.materialize(f"SELECT {columns} FROM {scan}"), width)

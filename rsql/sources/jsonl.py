@@ -19,7 +19,8 @@ def read_jsonl(path: str, label: str, options: ReadOptions) -> Sheet:
         nested.update(key for key, value in record.items() if isinstance(value, list | dict))
     require(bool(names), f"{label} has no rows")
     # Numbers stay as spelled, so that the typing rules see every digit.
-    exact = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+    mark = options.decimal or "."
+    exact = json.JSONDecoder(parse_int=str, parse_float=lambda n: n.replace(".", mark), parse_constant=str)
     rows = (
         [_spelled(record.get(name)) for name in names] for record in _records(path, label, options, exact)
     )

@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     """How a column's cells become values."""
 
     kind: Kind
-    sql: Callable[[str], str]  # from an expression for the trimmed cell
+    sql: Callable[[str], str]  # from an expression for the trimmed cell, NULL if missing
     value: Callable[[str], Any] | None  # the same from a trimmed cell in Python, if that is possible
 
 
@@ -62,7 +62,10 @@ def choose_marks(
     for place, fit in fits.items():
         marks[place] = fit[0]
         doubts = [form for form in ("1,234", "1.234") if form in columns[place]] if len(fit) == 2 else []
-        if not doubts:
+        if fit == "," == delimiter:
+            notices.append(f"the commas in column {names[place]!r} are read as decimal marks")
+        # A format without a delimiter has numbers of its own, and they are spelled with a point.
+        if not doubts or (delimiter is None and "1.234" in doubts):
             continue
         example = profiles[place].spellings[doubts[0]][0].strip(PADDING)
         # Those who write decimal commas separate with semicolons, or sometimes with tabs.
@@ -82,8 +85,7 @@ def choose_marks(
 
 
 @cache
-def reading(forms: frozenset[str], mark: str, has_gaps: bool) -> Reading:
-    """`has_gaps` says that some cells are missing markers, which no cast accepts except NaN."""
+def reading(forms: frozenset[str], mark: str) -> Reading:
     is_float = any(_KINDS[mark][form] == "float" for form in forms)
     # translate() drops the characters that have no partner.
     old, new = f"−{mark}{',' if mark == '.' else '.'}{GROUP_MARKS}", "-."
@@ -92,8 +94,7 @@ def reading(forms: frozenset[str], mark: str, has_gaps: bool) -> Reading:
 
     def sql(cell: str) -> str:
         text = cell if plain else f"translate({cell}, {DIALECTS['duckdb'].string(old)}, '{new}')"
-        cast = f"{'TRY_' if has_gaps else ''}CAST({text} AS {'DOUBLE' if is_float else 'BIGINT'})"
-        return f"NULLIF({cast}, 'NaN')" if has_gaps and is_float else cast
+        return f"CAST({text} AS {'DOUBLE' if is_float else 'BIGINT'})"
 
     convert = float if is_float else int
     return Reading("float" if is_float else "integer", sql, lambda cell: convert(cell.translate(table)))

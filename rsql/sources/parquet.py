@@ -50,7 +50,8 @@ def _by_schema(backend: Backend, files: list[str]) -> dict[Schema, list[str]]:
         raise InputError(f"not a whole, readable Parquet file: {error}", error.sql) from error
     groups: dict[Schema, list[str]] = {}
     for file, fields in groupby(sorted(rows, key=lambda row: row[:2]), key=lambda row: row[0]):
-        groups.setdefault(tuple(_children(fields, next(fields)[4])), []).append(file)
+        root, *rest = fields
+        groups.setdefault(tuple(_children(iter(rest), root[4])), []).append(file)
     return groups
 
 

@@ -40,22 +40,21 @@ def typed_source(
     kept_names, renamed = distinct_names([sheet.names[place] for place in places])
     for place, name in zip(places, kept_names, strict=True):
         names[place] = name
-    named = (
-        Source(grid.table, tuple(Column(name, "", "text") for name in kept_names), title)
-        if options.text_columns
-        else None
-    )
-    as_text = sheet.text | sheet.nested | {named.column(name).name for name in options.text_columns if named}
+    as_text = sheet.text | sheet.nested
+    if options.text_columns:
+        untyped = Source(grid.table, tuple(Column(name, "", "text") for name in kept_names), title)
+        as_text |= {untyped.column(name).name for name in options.text_columns}
 
     remarks: list[str] = []
     forms = {p: frozenset(profiles[p].rows) - _GAPS for p in places if names[p] not in as_text}
     readings = _readings(backend, grid, forms, names, profiles, options, sheet.delimiter, remarks)
     columns, spellings = [], []
     for place in places:
-        column, reading = profiles[place], readings.get(place)
-        cell = trimmed(grid.cell(place)) if column.padded else grid.cell(place)
-        if reading is None:
-            reading = _text(column)._replace(kind="nested" if names[place] in sheet.nested else "text")
+        column = profiles[place]
+        reading = readings.get(place) or Reading(
+            "nested" if names[place] in sheet.nested else "text", str, str
+        )
+        cell = column.cleaned(grid.cell(place), is_text=place not in readings)
         values, by_spelling = _values(backend, column, reading)
         columns.append(Column(names[place], reading.sql(cell), reading.kind, values))
         spellings.append(by_spelling)
@@ -92,9 +91,8 @@ def _readings(
     rest = {place: found for place, found in forms.items() if place not in readings}
     marks = numbers.choose_marks(rest, names, profiles, options.decimal, delimiter, notices)
     for place, found in rest.items():
-        rows = profiles[place].rows
         if place in marks:
-            readings[place] = numbers.reading(found, marks[place], len(rows) - ("null" in rows) > len(found))
+            readings[place] = numbers.reading(found, marks[place])
         elif reason := _why_text(profiles[place], found):
             notices.append(f"column {names[place]!r} is read as text: {reason}")
     return readings
@@ -106,6 +104,8 @@ def _why_text(column: Profile, forms: frozenset[str]) -> str | None:
     def example(form: str) -> str:
         return repr(column.spellings[form][0].strip(PADDING)[:40])
 
+    if "amount" in forms and forms - {"amount"} <= numbers.FORMS:
+        return f"{example('amount')} has a currency or percent sign"
     total = sum(column.rows[form] for form in forms)
     for family, noun in ((numbers.FORMS, "a plain number"), (dates.FORMS, "a date")):
         strays = sum(column.rows[form] for form in forms - family)
@@ -120,17 +120,6 @@ def _why_text(column: Profile, forms: frozenset[str]) -> str | None:
     return f"the decimal mark does not fit {' and '.join(map(example, marked))}"
 
 
-def _text(column: Profile) -> Reading:
-    missing = [spelling for form, spelling in (("empty", "''"), ("?", "'?'")) if form in column.rows]
-
-    def sql(cell: str) -> str:
-        for spelling in missing:
-            cell = f"NULLIF({cell}, {spelling})"
-        return cell
-
-    return Reading("text", sql, str)
-
-
 def _values(
     backend: Backend, column: Profile, reading: Reading
 ) -> tuple[frozenset[Any] | None, dict[str, Any] | None]:
@@ -138,7 +127,7 @@ def _values(
     # DuckDB needs pytz to return an instant.
     if not column.complete or reading.kind == "instant":
         return None, None
-    missing = _MISSING if reading.value is str else _GAPS
+    missing = _MISSING if reading.kind in ("text", "nested") else _GAPS
     by_spelling: dict[str, Any] = {}
     for form, cells in column.spellings.items():
         if form in missing:

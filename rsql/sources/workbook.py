@@ -16,7 +16,9 @@ def read_workbook(path: str, label: str, options: ReadOptions) -> Sheet:
     try:
         with open(path, "rb") as file, CalamineWorkbook.from_filelike(file) as book:
             name, notices = _choose_sheet(book, label, options.sheet)
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
     except CalamineError as error:
         raise InputError(f"cannot read {label} as a workbook: {first_line(error)}") from error
 
@@ -37,7 +39,10 @@ def _choose_sheet(book: CalamineWorkbook, label: str, wanted: str | None) -> tup
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if len(shown) > 1:
-        shown = [name for name in shown if book.get_sheet_by_name(name).height]
+        # A sheet of notes often comes first: prefer one that could be a table.
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        extent = {sheet.name: min(sheet.height, sheet.width, 2) for sheet in sheets}
+        shown = sorted((name for name in shown if extent[name]), key=lambda name: -extent[name])
     if not shown:
         raise InputError(f"{label} has no rows")
     others = ", ".join(map(repr, shown[1:]))
