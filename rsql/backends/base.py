@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,9 @@ class Backend(ABC):
     dialect: Dialect
     # The rough cost of one more query, in rows scanned. The planner batches harder where it is high.
     query_cost = 100_000
+    # No one else can change the data or see what is left in the engine, so things may be kept between calls.
+    private = False
+    path: str | None = None  # the database file, which output must never overwrite
 
     def __init__(self) -> None:
         self.queries = 0
@@ -100,7 +103,7 @@ class Backend(ABC):
         with self.statement(sql):
             return self._fetch(sql)
 
-    def stream(self, select: str) -> Iterator[pa.RecordBatch]:
+    def stream(self, select: str) -> Generator[pa.RecordBatch]:
         with self.statement(select):
             yield from self._batches(select)
 
@@ -135,6 +138,15 @@ class Backend(ABC):
         outer = self._deadline
         if seconds is not None and (outer is None or time.monotonic() + seconds < outer[0]):
             self._deadline = (time.monotonic() + seconds, seconds)
+        try:
+            yield
+        finally:
+            self._deadline = outer
+
+    @contextmanager
+    def overtime(self) -> Iterator[None]:
+        """Lifts the time limit, to write up the best answer that a search had when it ran out."""
+        outer, self._deadline = self._deadline, None
         try:
             yield
         finally:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from rsql.backends.base import Backend, Row, first_line
+from rsql.backends.base import Backend, Row, first_line, table_exists
 from rsql.errors import EngineError, InputError
 from rsql.queries.dialects import DIALECTS, Kind
 
@@ -47,6 +47,7 @@ class DuckDBBackend(Backend):
         super().__init__()
         self.path = database if isinstance(database, str) else None
         self.borrowed = isinstance(database, duckdb.DuckDBPyConnection)
+        self.private = not self.borrowed
         self._registered: set[str] = set()
         if isinstance(database, duckdb.DuckDBPyConnection):
             self.connection = database
@@ -123,7 +124,9 @@ class DuckDBBackend(Backend):
     def describe(self, select: str) -> list[tuple[str, Kind]]:
         with self.statement(f"DESCRIBE {select}"):
             relation = self.connection.sql(select)
-            return [(n, _KINDS.get(t.id, "other")) for n, t in zip(relation.columns, relation.types, strict=True)]
+            return [
+                (n, _KINDS.get(t.id, "other")) for n, t in zip(relation.columns, relation.types, strict=True)
+            ]
 
     def _create(self, name: str, select: str) -> bool:
         self.query(f"CREATE TEMPORARY TABLE {name} AS {select}")
@@ -145,7 +148,7 @@ class DuckDBBackend(Backend):
             self.query(f"CREATE {'OR REPLACE ' if replace else ''}TABLE {table} AS {select}")
         except InputError as error:
             if "already exists" in str(error):
-                raise InputError(f"table {table} already exists; add --replace to overwrite it") from error
+                raise table_exists(table) from error
             raise
         finally:
             if self.path:

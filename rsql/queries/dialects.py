@@ -242,7 +242,9 @@ class Trino(Dialect):
         return f"CAST({column} AT TIME ZONE 'UTC' AS TIMESTAMP(6))"
 
 
-DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), Postgres(), Spark(), Snowflake(), BigQuery(), Trino())}
+DIALECTS = {
+    dialect.name: dialect for dialect in (DuckDB(), Postgres(), Spark(), Snowflake(), BigQuery(), Trino())
+}
 
 
 def dialect_named(name: str) -> Dialect:

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 import sqlglot
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from rsql.errors import InputError
 from rsql.queries.dialects import Dialect
@@ -40,12 +39,14 @@ def table_name(text: str, dialect: Dialect, read: Dialect | None = None) -> str:
     extras = [key for key, value in table.args.items() if value and key not in ("this", "db", "catalog")]
     if extras or not all(isinstance(part, exp.Identifier) for part in table.parts):
         return dialect.identifier(text)
-    return ".".join(dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts)
+    return ".".join(
+        dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts
+    )
 
 
-def tables_read(select: str, dialect: Dialect) -> set[str]:
-    """The lower-cased last parts of every name in a query: a safe superset of the tables that it reads."""
-    return {token.text.lower() for token in sqlglot.tokenize(select, read=dialect.name)}
+def names_in(sql: str, dialect: Dialect) -> list[str]:
+    """Every word of some SQL in lower case: a safe superset of the tables that it names."""
+    return [token.text.lower() for token in sqlglot.tokenize(sql, read=dialect.name)]
 
 
 def translate(sql: str, read: Dialect, write: Dialect) -> str:
@@ -66,8 +67,12 @@ def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str 
         near = f" near {detail[0]['highlight']!r}" if detail else ""
         raise InputError(f"bad predicate {text!r}: syntax error{near}") from error
     tree = statements[0]
-    if len(statements) > 1 or not isinstance(tree, exp.Condition | exp.Subquery) or text.rstrip().endswith(";"):
-        raise InputError(f"bad predicate {text!r}: give one SQL condition, such as \"age > 30\"")
+    if (
+        len(statements) > 1
+        or not isinstance(tree, exp.Condition | exp.Subquery)
+        or text.rstrip().endswith(";")
+    ):
+        raise InputError(f'bad predicate {text!r}: give one SQL condition, such as "age > 30"')
     functions = (f.name if isinstance(f, exp.Anonymous) else f.sql_name() for f in tree.find_all(exp.Func))
     if any(name.lower() in _RANDOM_FUNCTIONS for name in functions):
         raise InputError(f"bad predicate {text!r}: it would pick other rows in each query; filter on a hash")

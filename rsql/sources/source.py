@@ -1,6 +1,6 @@
 """What every reader returns: a relation in the engine, and how to get each column from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -48,6 +48,18 @@ class Source:
     files: tuple[str, ...] = ()  # every file read, so that none is overwritten and changes are noticed
     notices: tuple[str, ...] = ()  # what the reader did that the user should know, one line each
     cells: Cells | None = None
+
+    def named(self, names: Iterable[str]) -> list[Column]:
+        """The columns that a user lists, once each. Commas separate names, unless a column has that very name."""
+        known = {column.name: column for column in self.columns}
+        parts = [
+            p
+            for name in names
+            for p in ([name] if name in known else name.split(","))
+            if p.strip() or p in known
+        ]
+        found = [self.column(part if part in known else part.strip()) for part in parts]
+        return list({column.name: column for column in found}.values())
 
     def column(self, name: str) -> Column:
         """The column with this name, or with it in another letter case when only one has."""

@@ -1,0 +1,3 @@
+from rsql.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Discretization: cuts chosen from aggregated counts."""

@@ -1,0 +1,141 @@
+"""Counts of each decision along a column: for every distinct value, or for the cells of a fine grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsql.prepare.bins import between
+from rsql.prepare.profile import MANY_VALUES, Profile, union_batches
+from rsql.queries.dialects import TIMES
+from rsql.queries.text import union
+from rsql.sources.source import Column
+
+_GRID_CELLS = 2048
+_ZOOMS = 4
+_CROWDED = 0.02  # a cell with this share of the rows gets a grid of its own
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Cells in rising order. Boundary i lies between cells i - 1 and i."""
+
+    column: Column
+    lows: list[Any]
+    highs: list[Any]
+    groups: list[int]
+    counts: NDArray[np.float64]  # cells x groups
+
+    @property
+    def gridded(self) -> bool:
+        return self.lows != self.highs
+
+    def cuts(self, boundaries: Sequence[int]) -> tuple[Any, ...]:
+        return tuple(
+            between(self.highs[at - 1], self.lows[at], self.column.kind) for at in sorted(boundaries)
+        )
+
+
+class _Span(NamedTuple):
+    """Part of a column to count, on a grid from low to high or else by value."""
+
+    at: int
+    low: Any = None
+    high: Any = None
+
+
+_Cell = tuple[Any, Any, dict[int, int]]  # least value, greatest value, weight of each group
+
+
+def histograms(
+    profile: Profile, columns: Sequence[Column], group: str = "0", joins: Sequence[str] = ()
+) -> list[Histogram]:
+    """`group` is an integer expression over the source, usually the decision's code."""
+    spans = []
+    for at, (distinct, (low, high)) in enumerate(
+        zip(profile.distinct(columns), profile.ranges(columns), strict=True)
+    ):
+        if distinct <= MANY_VALUES:
+            spans.append(_Span(at))
+            continue
+        if columns[at].kind == "float" and math.inf in (high, -low):
+            spans += [_Span(at, end, end) for end in (low, high) if math.isinf(end)]
+            low, high = _finite_range(profile, columns[at])
+        spans.append(_Span(at, low, high))
+    cells: list[list[_Cell]] = [[] for _ in columns]
+    for zoom in range(_ZOOMS + 1):
+        profile.rows.backend.progress(f"counting the values of {len(spans)} columns")
+        crowd = _CROWDED * profile.rows.total if zoom < _ZOOMS else math.inf
+        counted, spans = _count(profile, columns, spans, group, joins), []
+        for span, found in counted.items():
+            for crowded, run in groupby(found, partial(_crowded, crowd)):
+                neighbours = list(run)
+                if crowded:
+                    spans.append(_Span(span.at, neighbours[0][0], neighbours[-1][1]))
+                else:
+                    cells[span.at] += neighbours
+        if not spans:
+            break
+    return [_histogram(column, found) for column, found in zip(columns, cells, strict=True)]
+
+
+def _crowded(crowd: float, cell: _Cell) -> bool:
+    return bool(cell[0] != cell[1] and sum(cell[2].values()) > crowd)
+
+
+def _finite_range(profile: Profile, column: Column) -> tuple[Any, Any]:
+    rows = profile.rows
+    value = rows.comparable(column)
+    finite = rows.select({"v": value}, only=[f"ABS({value}) < {rows.dialect.literal(math.inf)}"])
+    low, high = rows.backend.query(f"SELECT MIN(v), MAX(v) FROM ({finite}) AS t")[0]
+    return low, high
+
+
+def _count(
+    profile: Profile, columns: Sequence[Column], spans: list[_Span], group: str, joins: Sequence[str]
+) -> dict[_Span, list[_Cell]]:
+    rows, dialect = profile.rows, profile.rows.dialect
+
+    def branch(number: int, span: _Span) -> str:
+        column = columns[span.at]
+        values = rows.select({"v": rows.comparable(column), "g": group, "w": rows.weight_sql}, joins)
+        if span.low is None:
+            return f"SELECT {number} AS n, 0 AS cell, v AS low, v AS high, g, SUM(w) AS c FROM ({values}) AS t WHERE v IS NOT NULL GROUP BY v, g"
+        low, high = dialect.literal(span.low), dialect.literal(span.high)
+        # Halved, so that the widest range of doubles cannot overflow.
+        v, start, end = (
+            f"{dialect.seconds(x) if column.kind in TIMES else f'CAST({x} AS {dialect.double_type})'} / 2"
+            for x in ("v", low, high)
+        )
+        cell = f"COALESCE(CAST(FLOOR(({v} - {start}) / NULLIF({end} - {start}, 0) * {_GRID_CELLS}) AS INTEGER), 0)"
+        placed = f"SELECT {'0' if span.low == span.high else cell} AS cell, v, g, w FROM ({values}) AS t WHERE v BETWEEN {low} AND {high}"
+        return f"SELECT {number} AS n, cell, MIN(v) AS low, MAX(v) AS high, g, SUM(w) AS c FROM ({placed}) AS t GROUP BY cell, g"
+
+    found: dict[_Span, dict[Any, list[Any]]] = {span: {} for span in spans}
+    for batch in union_batches([columns[span.at] for span in spans]):
+        for number, cell, low, high, code, weight in rows.backend.query(
+            union([branch(n, spans[n]) for n in batch])
+        ):
+            span = spans[number]
+            entry = found[span].setdefault(low if span.low is None else cell, [low, high, {}])
+            entry[0], entry[1], entry[2][code] = min(entry[0], low), max(entry[1], high), int(weight)
+    return {
+        span: [(low, high, by) for _, (low, high, by) in sorted(cells.items())]
+        for span, cells in found.items()
+    }
+
+
+def _histogram(column: Column, cells: list[_Cell]) -> Histogram:
+    cells.sort(key=lambda cell: cell[0])
+    groups = sorted({group for _, _, weights in cells for group in weights})
+    place = {group: at for at, group in enumerate(groups)}
+    counts = np.zeros((len(cells), len(groups)))
+    for row, (_, _, weights) in zip(counts, cells, strict=True):
+        for group, weight in weights.items():
+            row[place[group]] = weight
+    return Histogram(column, [cell[0] for cell in cells], [cell[1] for cell in cells], groups, counts)

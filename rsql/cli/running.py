@@ -1,0 +1,85 @@
+"""Runs one command: opens the table, calls its method, and delivers the result."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rsql
+from rsql.backends.base import Backend
+from rsql.cli.options import cuts_and_labels, is_cuts_file
+from rsql.errors import require
+from rsql.output import files, text
+from rsql.output.document import visible
+from rsql.output.trace import print_message
+from rsql.results.base import Result, format_of
+
+Action = Callable[..., Result]
+
+_READING = ("sheet", "encoding", "delimiter", "decimal", "date_format", "decision", "id", "ignore", "weight")
+
+
+def run(action: Action, source: str, given: dict[str, Any]) -> int:
+    """Calls `action(table, **options)` with the options that are neither about the engine nor the output."""
+    output, format = given.pop("output"), given.pop("format")
+    into, replace, quiet = given.pop("into", None), given.pop("replace", False), given.pop("quiet")
+    printing = {name: given.pop(name, None) for name in ("table", "dialect")}
+    inputs = [
+        source,
+        *filter(is_cuts_file, given.get("cuts", ())),
+        *(given.get(n) or "" for n in ("model", "test", "connect")),
+    ]
+    for path in filter(None, [output, given.get("save")]):
+        files.require_writable(path, inputs)
+    require(
+        not (output and format and format_of(output) != format), f"--format {format} does not match {output}"
+    )
+    format = format_of(output) if output else format or "table"
+    if "cuts" in given:
+        given |= cuts_and_labels(given["cuts"], given["labels"])
+    engine = {name: given.pop(name) for name in ("memory_limit", "threads", "show_sql")}
+    reading = {"header": not given.pop("no_header"), **{name: given.pop(name, None) for name in _READING}}
+    with rsql.connect(given.pop("connect"), **engine) as database, database.snapshot():
+        with _progress(database.session.backend, quiet or engine["show_sql"]):
+            table = database.table(source, **reading)
+            result = action(table, **{name: value for name, value in given.items() if value is not None})
+            if into:
+                result.into(into, replace)
+            if output:
+                result.write(output, **printing)
+        if not quiet:
+            unsaid = result.context.choices() if format in ("csv", "parquet", "sql") else []
+            for notice in (*result.context.notices, *unsaid):
+                print_message("note", notice)
+            for target in filter(None, [into, output, given.get("save")]):
+                print_message("wrote", target)
+        if not output and not into:
+            _print(result, format, printing)
+    return 0 if getattr(result, "preserves", True) or format == "sql" else 1
+
+
+def _print(result: Result, format: str, printing: dict[str, Any]) -> None:
+    if format == "table" and sys.stdout.isatty():
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        text.print_terminal(result.document(), sys.stdout)
+    else:
+        result.dump(format, sys.stdout.buffer, **printing)
+    sys.stdout.flush()
+
+
+@contextmanager
+def _progress(backend: Backend, silent: bool) -> Iterator[None]:
+    if silent or not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("starting")
+        backend.on_progress = lambda message: progress.update(task, description=visible(message))
+        try:
+            yield
+        finally:
+            backend.on_progress = None

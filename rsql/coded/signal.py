@@ -1,0 +1,98 @@
+"""Whether more attributes sort the decisions better than chance, judged on a sample that follows the search."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+from rsql.coded.table import Coded, Fan
+from rsql.queries.text import aliased, equal, numbered, prefixed
+
+
+class Signal(NamedTuple):
+    """A row of signal.sql."""
+
+    excess: float = 0
+    expected: float = 0
+    variance: float = 0
+    conflicts: float = 0
+    paired_rows: float = 0
+
+    @property
+    def z(self) -> float:
+        """How unlikely the gain is by chance, as a normal deviate: a scaled chi-square, after Wilson-Hilferty."""
+        if self.excess <= 0 or self.expected <= 0 or self.variance <= 0:
+            return 0
+        ninth = self.variance / (9 * self.expected**2)
+        return (math.cbrt(1 + self.excess / self.expected) - 1 + ninth) / math.sqrt(ninth)
+
+
+def critical(level: float, tests: int) -> float:
+    """The z that the best of `tests` irrelevant candidates passes with probability `level`."""
+    return -NormalDist().inv_cdf(level / max(tests, 1))
+
+
+def signals(table: Coded, base: int, extras: Sequence[int], weight: str = "w") -> list[Signal]:
+    """The signal of each set in `extras`, given the attributes in `base`."""
+    keys = numbered("b", table.layout.keys(base))
+    block, double = ", ".join(keys), table.backend.dialect.double_type
+    cells = (
+        f"SELECT {block}, CAST(SUM({weight}) AS {double}) AS c "
+        f"FROM (SELECT {aliased(keys)}, d, w FROM {{rows}} AS t) AS t GROUP BY {block}, d"
+    )
+    spreads = (
+        f"SELECT {block}, (SUM(c) - SUM(c * c) / SUM(c)) / (SUM(c) - 1) AS spread "
+        f"FROM ({cells}) AS t GROUP BY {block} HAVING COUNT(*) > 1"
+    )
+    rows = f"SELECT t.*, s.* FROM {{rows}} AS t JOIN ({spreads}) AS s ON {equal(keys.values(), prefixed('s', keys))}"
+
+    def build(fan: Fan) -> str:
+        select, others = fan.select(
+            "o", {**{key: key for key in keys}, "spread": "spread", "decision": "d", "weight": weight}
+        )
+        return table.bind("signal", select, attrs=list(keys), others=others)
+
+    found = [Signal()] * len(extras)
+    for at, *millionths, conflicts, paired in table.fan_out(extras, build, rows) if table.size else []:
+        excess, expected, variance = (float(figure) / 1e6 for figure in millionths)
+        found[at] = Signal(excess, expected, variance, float(conflicts), float(paired))
+    return found
+
+
+class Sampler:
+    """About `target` rows that stay informative as the attribute set grows.
+
+    Sampling rows thins out the pairs that share a block quadratically. So once blocks are small it samples
+    whole blocks, and more of them as they settle.
+    """
+
+    def __init__(self, table: Coded, target: int, seed: int) -> None:
+        self.table, self.target, self.seed = table, target, seed
+        self.share = min(1, target / max(table.size, 1))
+        self.whole = table.size <= 1.5 * target
+        self.rows = table if self.whole else table.sample(table.layout.everything, self.share, seed)
+        self._by_blocks = False
+
+    def follow(self, attributes: int, paired_rows: float) -> bool:
+        """Resample if only `paired_rows` of the sample share a mixed block of `attributes` with another."""
+        if self.whole or paired_rows > self.target / 2:
+            return False
+        if self._by_blocks:
+            self.share *= min(8, self.target / max(paired_rows, 1))
+        self._by_blocks = True
+        if self.share >= 0.5:
+            self.share, self.whole = 1, True
+            self.rows = self.table.mixed(attributes)
+        else:
+            self.rows = self.blocks_of(attributes, self.share)
+        return True
+
+    def blocks_of(self, attributes: int, share: float) -> Coded:
+        rows = self.table.sample(attributes, share, self.seed)
+        wanted = share * self.table.size
+        # A giant block is all or nothing; thinning its rows loses little.
+        return (
+            rows.sample(rows.layout.everything, wanted / rows.size, self.seed)
+            if rows.size > 3 * wanted
+            else rows
+        )

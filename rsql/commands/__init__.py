@@ -1,0 +1,1 @@
+"""One function for each command: from a prepared table to a result."""

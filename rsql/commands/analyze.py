@@ -1,0 +1,190 @@
+"""analyze: every finding at once, each within its share of the time."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import members, set_of
+from rsql.coded.signal import Sampler, signals
+from rsql.commands import standalone
+from rsql.commands.discretize import bin_tables
+from rsql.commands.job import Job, named
+from rsql.commands.measures import figures, significances
+from rsql.commands.reducts import quality_curve, witnesses
+from rsql.commands.rules import Induction, learn
+from rsql.errors import InputError, TimeLimitError
+from rsql.output.data import Names
+from rsql.prepare.table import Prepared
+from rsql.prepare.values import show
+from rsql.queries.text import equal, prefixed
+from rsql.reducts.auto import auto
+from rsql.reducts.exhaustive import all_reducts
+from rsql.reducts.robust import impurity, robust
+from rsql.reducts.search import CHEAP_ROWS, outcome
+from rsql.results.analysis import Analysis, ConflictingBlock, Leak
+from rsql.results.base import Printer
+from rsql.results.rows import Select
+
+ANALYZE_SECONDS = 75
+_ALTERNATIVES = 12
+_CURVE_POINTS = 20
+_CONFLICTS = 10
+_LEAK_SHARE = 0.98  # of the decision's impurity
+
+
+def analyze(job: Job, attributes: Sequence[str] | None) -> Analysis:
+    return _Analyst(job, attributes).run()
+
+
+class _Analyst:
+    def __init__(self, job: Job, attributes: Sequence[str] | None) -> None:
+        self.job, self.attributes, self.prepared = job, attributes, job.prepared.only(attributes)
+        self.deadline = job.started + (job.options.time_limit or ANALYZE_SECONDS)
+        self.encoding = Encoding(self.prepared)
+        self.search = job.search(self.encoding)
+        self.found: dict[str, Any] = {"bins": {}}
+        self.cut_short: list[str] = []
+        self.sql: dict[str, Callable[[Prepared], Select | str]] = {"dependency": standalone.measures}
+        self.reduct: int | None = None
+        self.robust: list[int] = []
+
+    def run(self) -> Analysis:
+        prepared, decided = self.prepared, bool(self.prepared.decisions)
+        measured = figures(self.encoding)
+        self.found |= {key: measured[key] for key in ("blocks", "dependency", "classes") if key in measured}
+        # In order of importance, each with the share of the remaining time that it may take.
+        parts: list[tuple[str, Callable[[], None], float]] = [("the reduct", self._reduct, 0.5)]
+        if decided and prepared.tolerant:
+            self.cut_short.append("robust columns and rules have no definition under --missing any")
+        elif decided:
+            self.sql |= {"classes": standalone.classes, "conflicts": standalone.conflicts}
+            parts += [("the robust columns", self._robust, 0.3), ("the leak check", self._leaks, 0.2)]
+            parts += [("the rules", self._rules, 0.6), ("the conflicting blocks", self._conflicts, 0.2)]
+        parts += [
+            ("the core", self._core, 0.6),
+            ("the bins", self._bins, 0.5),
+            ("significance", self._significance, 0.7),
+        ]
+        for name, find, share in [*parts, ("other reducts", self._alternatives, 1)]:
+            try:
+                with prepared.backend.time_limit(max(self.deadline - time.monotonic(), 0) * share):
+                    find()
+            except TimeLimitError:
+                self.cut_short.append(f"{name}, for lack of time (raise --time-limit)")
+            except InputError as error:
+                self.cut_short.append(f"{name}, because {error}")
+        printers = {name: self._printer(build) for name, build in self.sql.items() if not prepared.tolerant}
+        return Analysis(
+            decision=Names(attribute.name for attribute in prepared.decisions),
+            measure=self.search.measure,
+            conditions=Names(prepared.names),
+            **self.found,
+            cut_short=tuple(self.cut_short),
+            statements=lambda: {name: printer(None, None) for name, printer in printers.items()},
+            printer=printers.get("rules"),
+            context=self.job.context(prepared),
+        )
+
+    def _printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
+        attributes = self.attributes
+        return self.job.printer(lambda table: build(table.only(attributes)))
+
+    def _reduct(self) -> None:
+        chosen = set_of(outcome(auto(self.search, self.job.options.seed)))
+        proofs = witnesses(self.encoding, self.search.witnesses(chosen), chosen)
+        names, measure = named(self.prepared, chosen), self.search.measure
+        self.reduct = chosen
+        self.found |= {"reduct": names, "witnesses": proofs}
+        self.sql["reduct"] = lambda table: standalone.violations(table, names, measure)
+
+    def _core(self) -> None:
+        self.found["core"] = named(self.prepared, self.search.core(self.reduct))
+
+    def _significance(self) -> None:
+        if "core" in self.found:
+            core = self.prepared.positions(self.found["core"])
+            self.found["significance"] = (
+                significances(self.search, self.prepared.names, self.search.everything, core) if core else ()
+            )
+
+    def _robust(self) -> None:
+        chosen = outcome(robust(self.search, self.job.options.seed))
+        self.found["robust"] = named(self.prepared, set_of(chosen))
+        others = list(members((self.reduct or 0) & ~set_of(chosen)))
+        self.found |= quality_curve(
+            self.job, self.encoding, chosen + others[: max(_CURVE_POINTS - len(chosen), 0)]
+        )
+
+    def _leaks(self) -> None:
+        search = self.search
+        sample = Sampler(search.table, max(1000, min(20_000, CHEAP_ROWS // max(search.width, 1))), 0).rows
+        bar = _LEAK_SHARE * impurity(sample)
+        alone = signals(sample, 0, [1 << attribute for attribute in range(search.width)]) if bar else []
+        suspects = [
+            at
+            for at, s in enumerate(alone)
+            if s.paired_rows and s.excess >= bar * s.paired_rows or not s.conflicts
+        ][:5]
+        losses = search.losses([1 << at for at in suspects], "dependency")
+        self.found["leaks"] = tuple(
+            Leak(self.prepared.names[at], not loss) for at, loss in zip(suspects, losses, strict=True)
+        )
+
+    def _rules(self) -> None:
+        with self.prepared.backend.scope():
+            model, finished = learn(self.prepared, self.job.options, Induction())
+        self.found |= {"rules": model.rules, "default": model.default}
+        self.sql["rules"] = lambda table: model.select(table.rows.relation, table.rows.dialect)
+        if not finished:
+            self.cut_short.append("the rules are the best found in the time")
+
+    def _bins(self) -> None:
+        self.found["bins"] = MappingProxyType(bin_tables(self.encoding))
+
+    def _conflicts(self) -> None:
+        if self.found["dependency"] == 1:
+            return
+        table, words = self.encoding.table, self.encoding.layout.words
+        block = ", ".join(words)
+        largest = (
+            f"SELECT {block} FROM {table.relation} AS t GROUP BY {block} HAVING MIN(d) <> MAX(d) "
+            f"ORDER BY SUM(w) DESC, {block} LIMIT {_CONFLICTS}"
+        )
+        cells = ", ".join(prefixed("t", [*words, "d"]))
+        mixes: dict[tuple[int, ...], dict[int, int]] = defaultdict(dict)
+        for *key, decision, size in table.backend.query(
+            f"SELECT {cells}, SUM(w) FROM {table.relation} AS t JOIN ({largest}) AS m "
+            f"ON {equal(prefixed('t', words), prefixed('m', words))} GROUP BY {cells} ORDER BY {cells}"
+        ):
+            mixes[tuple(key)][decision] = int(size)
+        values = self.encoding.values(mixes, range(min(self.search.width, 200)))
+        decisions = self.encoding.decisions({decision for mix in mixes.values() for decision in mix})
+        blocks = (
+            ConflictingBlock(
+                MappingProxyType(values[key]),
+                sum(mix.values()),
+                MappingProxyType({show(decisions[d]): n for d, n in mix.items()}),
+            )
+            for key, mix in mixes.items()
+        )
+        self.found["conflicts"] = tuple(sorted(blocks, key=lambda found: -found.size))
+
+    def _alternatives(self) -> None:
+        if self.reduct is None:
+            return
+        reducts, complete = [self.reduct], True
+        if self.found.get("core") != self.found["reduct"]:
+            # Each alternative is proven on every row, which is worth a wait only when asked for.
+            if self.search.table.size * self.search.width > CHEAP_ROWS or self.search.tolerance:
+                self.cut_short.append("other reducts, which take long on a table this large (run reducts)")
+                return
+            reducts, complete, _ = all_reducts(
+                self.search, self.reduct, None, _ALTERNATIVES, shortest_first=False
+            )
+        self.found |= {
+            "reducts": tuple(named(self.prepared, r) for r in reducts),
+            "reducts_complete": complete,
+        }

@@ -1,0 +1,129 @@
+"""evaluate: everything is learned on some rows, and judged on the others."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from types import MappingProxyType
+from typing import Any
+
+from rsql.commands.job import Job
+from rsql.commands.preparation import prepare
+from rsql.commands.rules import Induction, learn
+from rsql.errors import require
+from rsql.prepare import values
+from rsql.prepare.rows import Attribute, Rows
+from rsql.prepare.table import Prepared
+from rsql.queries.dialects import Kind
+from rsql.queries.text import numbered
+from rsql.results.rules import Evaluation
+from rsql.rules.model import Model
+from rsql.sources.source import Column, Source
+
+
+def _folds(job: Job, folds: int) -> Iterator[tuple[Prepared, Rows]]:
+    """Deals each class's rows out in a seeded order, like cards. A row of weight w is w cards."""
+    prepared, options = job.prepared, job.options.preparation
+    rows = prepared.rows
+    require(2 <= folds <= rows.total, f"--folds must be from 2 to the number of rows, {rows.total:,}")
+    skipped = {
+        role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == "--ignore"
+    }
+    columns = [column for column in rows.source.columns if column.name not in skipped]
+    copied = numbered("c", (rows.comparable(column) for column in columns))
+    classes = numbered("d", map(rows.value, prepared.decisions))
+    order = ", ".join([*classes, rows.dialect.digest([str(job.options.seed), *copied]), "w"])
+    dealt = prepared.backend.materialize(
+        f"SELECT {', '.join(copied)}, w, CAST(SUM(w) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS BIGINT) AS dealt "
+        f"FROM ({rows.select({**copied, **classes, 'w': rows.weight_sql})}) AS t"
+    )
+    kinds: dict[Kind, Kind] = {"instant": "timestamp", "other": "text"}
+    own = tuple(
+        Column(c.name, alias, kinds.get(c.kind, c.kind)) for c, alias in zip(columns, copied, strict=True)
+    )
+    # The classes must be the same in every fold, so the decision keeps the whole table's bins.
+    binned = {a.name: a.bins for a in prepared.decisions if a.bins}
+    fixed = replace(
+        options,
+        id=None,
+        ignore=(),
+        where=None,
+        weight="rsql weight",
+        category=(*options.category, *(a.name for a in prepared.decisions if not a.bins)),
+        cuts={**options.cuts, **{name: bins.cuts for name, bins in binned.items()}},
+    )
+    for fold in range(folds):
+        rest = f"w % {folds}"
+        cards = f"(CAST(ROUND((w - {rest}) / {folds}) AS BIGINT) + CASE WHEN (dealt + {fold}) % {folds} < {rest} THEN 1 ELSE 0 END)"
+        training = Source(dealt, (*own, Column("rsql weight", f"(w - {cards})", "integer")), rows.source.name)
+        with prepared.backend.scope():
+            yield (
+                prepare(prepared.backend, training, fixed),
+                Rows(prepared.backend, training, weight=Column("", cards, "integer")),
+            )
+
+
+def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, int | None]]:
+    """Rows by actual decision and deciding rule."""
+    decisions = [Attribute(test.source.column(a.name), a.bins) for a in training.decisions]
+    empty = replace(
+        model, columns={**model.columns, **{a.name: a.column.kind for a in training.decisions}}
+    ).check(test)
+    actual = numbered("d", map(test.value, decisions))
+    outputs = {**actual, "r": model.rule_sql(model.bind(test, empty), test.dialect), "w": test.weight_sql}
+    scored = test.select(outputs, only=test.present(a.column for a in decisions))
+    found = test.backend.query(
+        f"SELECT {', '.join(actual)}, r, SUM(w) FROM ({scored}) AS t GROUP BY {', '.join(actual)}, r"
+    )
+    return Counter({(training.decision_of(decision), rule): int(size) for *decision, rule, size in found})
+
+
+def _commonest(training: Prepared) -> Any:
+    rows = training.rows
+    decision = numbered("d", map(rows.value, training.decisions))
+    listed = ", ".join(decision)
+    sizes = f"SELECT {listed} FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t GROUP BY {listed}"
+    return training.decision_of(rows.backend.query(f"{sizes} ORDER BY SUM(w) DESC, {listed} LIMIT 1")[0])
+
+
+def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluation:
+    job.prepared.need_decision("evaluate")
+    confusion: Counter[tuple[Any, Any]] = Counter()
+    covered = baseline = 0
+    sizes = []
+    for training, held_out in _folds(job, folds) if test is None else [(job.prepared, test)]:
+        model, _ = learn(training, job.options, how)
+        # Rules cut short by the time limit would give a score that looks whole and is not.
+        training.backend.check_time()
+        sizes.append(len(model.rules))
+        commonest = _commonest(training)
+        for (actual, rule), size in _tally(training, model, held_out).items():
+            confusion[actual, model.default if rule is None else model.rules[rule - 1].decision] += size
+            covered += size * (rule is not None)
+            baseline += size * (actual == commonest)
+    tested = confusion.total()
+    require(tested > 0, "the test table has no row with a decision")
+    classes = sorted({decision for pair in confusion for decision in pair}, key=values.order)
+    matrix = {
+        actual: {predicted: confusion[actual, predicted] for predicted in classes} for actual in classes
+    }
+    recalls = [
+        Fraction(row[actual], sum(row.values())) for actual, row in matrix.items() if any(row.values())
+    ]
+    return Evaluation(
+        method=how.method,
+        folds=folds if test is None else None,
+        tested=tested,
+        accuracy=Fraction(sum(confusion[decision, decision] for decision in classes), tested),
+        balanced_accuracy=sum(recalls, Fraction()) / len(recalls),
+        baseline=Fraction(baseline, tested),
+        covered=Fraction(covered, tested),
+        rules=sum(sizes) / len(sizes),
+        confusion=MappingProxyType(
+            {
+                values.show(a): MappingProxyType({values.show(p): n for p, n in row.items()})
+                for a, row in matrix.items()
+            }
+        ),
+        context=job.context(),
+    )

@@ -1,0 +1,73 @@
+"""One run of a command: the prepared table, and what every result is built from."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import members
+from rsql.errors import InputError
+from rsql.options import Options
+from rsql.output.data import Names
+from rsql.prepare.table import Prepared
+from rsql.reducts.search import Search
+from rsql.results.base import Context, Printer
+from rsql.results.rows import RowStream, Select
+
+
+@dataclass(frozen=True)
+class Job:
+    prepared: Prepared
+    options: Options
+    started: float
+    first_query: int
+    reopen: Callable[
+        [], AbstractContextManager[Prepared]
+    ]  # for results that are read after the job has ended
+    written: Callable[[], None]
+
+    def context(self, prepared: Prepared | None = None, notices: Sequence[str] = ()) -> Context:
+        prepared = prepared or self.prepared
+        rows = prepared.rows
+        queries = prepared.backend.queries - self.first_query
+        files = (*rows.source.files, *filter(None, [prepared.backend.path]))
+        return Context(
+            rows.source.name,
+            rows.total,
+            prepared.left_out,
+            prepared.roles,
+            (*prepared.notices, *notices),
+            queries,
+            files,
+        )
+
+    def stream(self, build: Callable[[Prepared], Select]) -> RowStream:
+        return RowStream(self.reopen, build, self.written)
+
+    def printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
+        def printed(table: str | None, dialect: str | None) -> str:
+            rows = self.prepared.rows.for_printing(dialect, table)
+            select = build(replace(self.prepared, rows=rows))
+            return select if isinstance(select, str) else select.named(rows.dialect)
+
+        return printed
+
+    def search(self, encoding: Encoding, epsilon: Fraction = Fraction(0), keep: int = 0) -> Search:
+        prepared = encoding.prepared
+        return Search(
+            encoding.table, self.options.measure, not prepared.decisions, prepared.tolerant, epsilon, keep
+        )
+
+
+def named(prepared: Prepared, attributes: int) -> Names:
+    names = prepared.names
+    return Names([names[at] for at in members(attributes)])
+
+
+def exact(value: float | Fraction | str, option: str) -> Fraction:
+    """The number as it was typed: 0.7 is 7/10, not the double nearest to it."""
+    try:
+        return Fraction(str(value)).limit_denominator(10**12)
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"{option} must be a number, not {value!r}") from None

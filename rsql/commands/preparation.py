@@ -1,0 +1,148 @@
+"""Prepares a source as the options ask, choosing roles and bins where they are silent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rsql.backends.base import Backend
+from rsql.errors import InputError, require
+from rsql.options import Preparation
+from rsql.prepare import roles as defaults
+from rsql.prepare.bins import Bins
+from rsql.prepare.profile import Profile
+from rsql.prepare.roles import Role
+from rsql.prepare.rows import Attribute, Rows
+from rsql.prepare.table import Prepared
+from rsql.queries.dialects import ORDERED
+from rsql.sources.source import Column, Source
+
+MAX_COLUMNS = 20_000
+
+
+def stated_roles(source: Source, options: Preparation) -> dict[str, Role]:
+    """The roles that the user gave. Raises for a name that the source lacks."""
+    require(
+        len(source.columns) <= MAX_COLUMNS, f"{source.name} has more than {MAX_COLUMNS:,} columns, the limit"
+    )
+    stated: dict[str, Role] = {}
+    for role, listed, reason in (
+        ("decision", source.named(options.decision), "the outcome"),
+        ("id", [source.column(options.id)] if options.id else [], "names the rows"),
+        ("weight", [source.column(options.weight)] if options.weight else [], "counts the rows"),
+        ("ignored", source.named(options.ignore), "--ignore"),
+    ):
+        for column in listed:
+            earlier = stated.setdefault(column.name, Role(column.name, role, reason)).role
+            harmless = earlier == role or (role == "ignored" and earlier != "decision")
+            require(harmless, f"column {column.name!r} cannot be both {earlier} and {role}")
+    return stated
+
+
+def filtered(backend: Backend, source: Source, options: Preparation) -> Rows:
+    rows = Rows(backend, source, weight=source.column(options.weight) if options.weight else None)
+    if options.where:
+        rows.check_predicate(options.where)
+    rows = replace(rows, where=options.where)
+    rows.check_weight()
+    return rows
+
+
+def prepare(backend: Backend, source: Source, options: Preparation, bin_all: bool = False) -> Prepared:
+    """`bin_all` bins small integer codes too, and everything ordered under --as-is."""
+    roles = stated_roles(source, options)
+    decisions = source.named(options.decision)
+    rows, left_out = filtered(backend, source, options).requiring(decisions)
+    _require_rows(rows, left_out, "a decision")
+    profile, notices = Profile(rows), list(source.notices)
+    given = _given_bins(source, options)
+    categories, to_bin = (
+        {c.name for c in source.named(listed)} for listed in (options.category, options.bin)
+    )
+    for column in source.named(options.bin):
+        require(column.kind in ORDERED, f"cannot bin {column.name!r}: it holds {column.kind} values")
+    for column in decisions:
+        if not (options.as_is or column.name in {*given, *to_bin, *categories}) and defaults.is_continuous(
+            profile, column
+        ):
+            raise InputError(
+                f"the decision {column.name!r} is continuous: cut it into classes with --cuts {column.name}=A,B or "
+                f"--bin {column.name}, or take each value as a class with --category {column.name}"
+            )
+
+    open_columns = [column for column in source.columns if column.name not in roles]
+    for column in open_columns:
+        if column.name in given or column.name in to_bin:
+            roles[column.name] = Role(column.name, "binned", "asked for")
+        elif options.as_is or column.name in categories:
+            roles[column.name] = Role(column.name, "condition", "as is")
+    backend.progress("looking at the columns")
+    roles |= {
+        r.name: r for r in defaults.default_roles(profile, [c for c in open_columns if c.name not in roles])
+    }
+    for column in open_columns if bin_all else ():
+        if (
+            roles[column.name].role == "condition"
+            and column.kind in ORDERED
+            and column.name not in categories
+        ):
+            roles[column.name] = Role(column.name, "binned", "ordered")
+    conditions = [column for column in open_columns if roles[column.name].role != "ignored"]
+    if not options.as_is:
+        notices += defaults.case_notices(profile, [*conditions, *decisions])
+    if options.missing == "drop":
+        rows, incomplete = rows.requiring(conditions)
+        _require_rows(rows, incomplete, "every condition")
+        profile, left_out = Profile(rows) if incomplete else profile, left_out + incomplete
+
+    prepared = Prepared(
+        rows,
+        profile,
+        tuple(map(Attribute, conditions)),
+        tuple(map(Attribute, decisions)),
+        source.column(options.id) if options.id else None,
+        options.missing == "any",
+        tuple(roles[column.name] for column in source.columns),
+        left_out,
+        tuple(notices),
+    ).with_bins(given)
+    outcomes = [c for c in decisions if c.name in to_bin and c.name not in given]
+    unsupervised = options.binning if options.binning in ("width", "kmeans") else "frequency"
+    prepared = _binned(prepared, outcomes, unsupervised, options.bins)
+    wanting = [c for c in conditions if roles[c.name].role == "binned" and c.name not in given]
+    return _with_bin_reasons(_binned(prepared, wanting, options.binning, options.bins))
+
+
+def _require_rows(rows: Rows, left_out: int, lacking: str) -> None:
+    cause = f"none has {lacking}" if left_out else "none meets --where" if rows.where else "it is empty"
+    require(rows.total > 0, f"{rows.source.name} has no rows to analyze: {cause}")
+
+
+def _given_bins(source: Source, options: Preparation) -> dict[str, Bins]:
+    labels = {source.column(name).name: listed for name, listed in options.labels.items()}
+    given = {}
+    for name, cuts in options.cuts.items():
+        column = source.column(name)
+        given[column.name] = Bins.given(column.name, column.kind, cuts, labels.pop(column.name, None))
+    require(not labels, f"labels for {next(iter(labels), '')!r} need cuts for it too")
+    return given
+
+
+def _binned(prepared: Prepared, columns: Sequence[Column], method: str, bins: int | None) -> Prepared:
+    if not columns:
+        return prepared
+    from rsql.binning.methods import find_bins  # numpy is slow to import
+
+    return prepared.with_bins(find_bins(prepared, columns, method, bins))
+
+
+def _with_bin_reasons(prepared: Prepared) -> Prepared:
+    bins = {a.name: a.bins for a in (*prepared.conditions, *prepared.decisions) if a.bins}
+
+    def explained(role: Role) -> Role:
+        if role.name not in bins:
+            return role
+        found = bins[role.name]
+        count = f"{len(found.cuts) + 1} bin{'s' if found.cuts else ''}"
+        how = "at the given cuts" if found.method == "given" else f"by {found.method}"
+        return role._replace(reason=f"{role.reason}: {count} {how}{', from a grid' if found.gridded else ''}")
+
+    return replace(prepared, roles=tuple(map(explained, prepared.roles)))

@@ -1,0 +1,287 @@
+"""core, reduct, reducts and check."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import chain, combinations
+from types import MappingProxyType
+from typing import Any
+
+from rsql.coded import scores
+from rsql.coded.conflicts import Conflict
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import members, set_of
+from rsql.commands import standalone
+from rsql.commands.job import Job, exact, named
+from rsql.errors import choose, require
+from rsql.prepare.table import Prepared
+from rsql.reducts import hitting
+from rsql.reducts.auto import auto
+from rsql.reducts.dynamic import stabilities
+from rsql.reducts.exhaustive import Found, all_reducts, cheapest
+from rsql.reducts.genetic import genetic
+from rsql.reducts.greedy import greedy, quickreduct
+from rsql.reducts.robust import curve, robust
+from rsql.reducts.search import Search, Step, outcome
+from rsql.results.reducts import (
+    Check,
+    Core,
+    Counterexample,
+    CurvePoint,
+    ExampleRow,
+    Reduct,
+    Reducts,
+    ReductStep,
+    Witness,
+)
+
+REDUCT_METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic", "robust")
+REDUCTS_METHODS = ("all", "genetic", "dynamic")
+SEARCH_SECONDS = 60  # for searches that could run for ever, unless a time limit is given
+MAX_REDUCTS = 250_000
+_WHOLE_ROWS_UP_TO = 200  # columns; a wider table's example rows show only the columns in question
+_SUBSTITUTES_AMONG = 2000
+
+
+def example_rows(
+    encoding: Encoding, conflicts: Sequence[Conflict], attributes: int
+) -> list[tuple[ExampleRow, ExampleRow]]:
+    keys = {key for conflict in conflicts for key in conflict[1:]}
+    if not keys:
+        return []
+    layout, decided = encoding.layout, bool(encoding.prepared.decisions)
+    values = encoding.values(
+        keys, list(members(layout.everything if len(layout.fields) <= _WHOLE_ROWS_UP_TO else attributes))
+    )
+    found = encoding.occurrences(keys)
+    decisions = encoding.decisions({code for seen in found.values() for code, _ in seen}) if decided else {}
+
+    def pair(conflict: Conflict) -> tuple[ExampleRow, ExampleRow]:
+        # Where a block has several decisions, show two rows that disagree.
+        picks = max(
+            ((a, b) for a in found[conflict.first] for b in found[conflict.second]),
+            key=lambda p: p[0][0] != p[1][0],
+        )
+        first, second = (
+            ExampleRow(
+                row_id,
+                MappingProxyType(values[key]),
+                decisions.get(code),
+                tuple(decisions[c] for c, _ in found[key] if decided),
+            )
+            for key, (code, row_id) in zip(conflict[1:], picks, strict=True)
+        )
+        return first, second
+
+    return [pair(conflict) for conflict in conflicts]
+
+
+def witnesses(encoding: Encoding, found: Mapping[int, Conflict], attributes: int) -> tuple[Witness, ...]:
+    pairs = example_rows(encoding, list(found.values()), attributes)
+    return tuple(Witness(encoding.prepared.names[at], rows) for at, rows in zip(found, pairs, strict=True))
+
+
+def core(job: Job, attributes: Sequence[str] | None) -> Core:
+    encoding = Encoding(job.prepared.only(attributes))
+    search = job.search(encoding)
+    found = search.core()
+    proofs = witnesses(encoding, {at: c for at in members(found) if (c := search.clauses[1 << at])}, found)
+    return Core(
+        measure=search.measure,
+        attributes=named(encoding.prepared, found),
+        witnesses=proofs,
+        context=job.context(encoding.prepared),
+    )
+
+
+def _start(
+    job: Job, attributes: Sequence[str] | None, epsilon: Fraction, keep: Sequence[str]
+) -> tuple[Encoding, Search]:
+    require(0 <= epsilon < 1, "--epsilon must be at least 0 and below 1")
+    prepared = job.prepared.including(keep).only(None if attributes is None else [*attributes, *keep])
+    encoding = Encoding(prepared)
+    return encoding, job.search(encoding, epsilon, set_of(prepared.positions(keep)))
+
+
+def quality_curve(job: Job, encoding: Encoding, order: Sequence[int]) -> dict[str, Any]:
+    points, rows = curve(encoding.table, order, job.options.seed)
+    names = [None, *(encoding.prepared.names[at] for at in order)]
+    return {
+        "curve": tuple(CurvePoint(name, *point) for name, point in zip(names, points, strict=True)),
+        "curve_rows": rows,
+    }
+
+
+def reduct(
+    job: Job,
+    attributes: Sequence[str] | None,
+    method: str,
+    epsilon: Fraction,
+    keep: Sequence[str],
+    cost: Mapping[str, Any],
+) -> Reduct:
+    choose("method", method, REDUCT_METHODS)
+    require(not cost or method == "shortest", "--cost needs --method shortest")
+    if method == "robust":
+        job.prepared.need_decision("--method robust")
+        require(not job.prepared.tolerant, "--method robust has no definition under --missing any")
+        require(not epsilon, "--method robust stops by itself, so it takes no --epsilon")
+    encoding, search = _start(job, attributes, epsilon, keep)
+    prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
+    extras: dict[str, Any] = {}
+    if method in ("shortest", "genetic"):
+        costs, unit = _whole_costs(prepared, cost)
+        start = set_of(outcome(auto(search, seed)))
+        with backend.time_limit(job.options.time_limit or SEARCH_SECONDS):
+            if method == "genetic":
+                best = genetic(search, start, seed)[0]
+            else:
+                best, spent, floor = cheapest(search, start, costs)
+                extras = {"optimal": spent == floor, "cost": spent * unit, "lower_bound": floor * unit}
+        steps = [Step("keep" if search.keep >> at & 1 else "add", at) for at in members(best)]
+    elif method in ("auto", "robust"):
+        steps = (auto if method == "auto" else robust)(search, seed)
+    else:
+        steps = (greedy if method == "greedy" else quickreduct)(search)
+    chosen = set_of(outcome(steps))
+    if method == "robust":
+        extras = quality_curve(job, encoding, outcome(steps))
+    with backend.overtime():
+        proofs = witnesses(encoding, search.witnesses(chosen), chosen)
+
+    def value(loss: int | None) -> Fraction | float | None:
+        return None if loss is None else scores.value(search.measure, loss, prepared.rows.total)
+
+    return Reduct(
+        method=method,
+        measure=search.measure,
+        attributes=named(prepared, chosen),
+        steps=tuple(
+            ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in steps
+        ),
+        witnesses=proofs,
+        approximate=method == "robust" or epsilon > 0,
+        epsilon=epsilon,
+        **extras,
+        context=job.context(prepared),
+    )
+
+
+def _whole_costs(prepared: Prepared, given: Mapping[str, Any]) -> tuple[list[int], Fraction]:
+    """Costs as whole multiples of a unit. A column with no stated cost costs 1."""
+    costs = [Fraction(1)] * len(prepared.names)
+    for name, cost in given.items():
+        column = prepared.rows.source.column(name)
+        require(column.name in prepared.names, f"--cost names {name!r}, which is not among the conditions")
+        costs[prepared.names.index(column.name)] = exact(cost, "--cost")
+    require(all(cost >= 0 for cost in costs), "--cost cannot be negative")
+    scale = math.lcm(*(cost.denominator for cost in costs))
+    return [int(cost * scale) for cost in costs], Fraction(1, scale)
+
+
+def reducts(
+    job: Job,
+    attributes: Sequence[str] | None,
+    method: str,
+    epsilon: Fraction,
+    keep: Sequence[str],
+    max_size: int | None,
+    limit: int,
+    clauses: bool,
+    subtables: int,
+    share: float,
+    threshold: Fraction,
+) -> Reducts:
+    choose("method", method, REDUCTS_METHODS)
+    require(limit > 0 and (max_size or 0) >= 0, "--limit must be positive, and --max-size not negative")
+    require(
+        subtables > 0 and 0 < share <= 1 and 0 <= threshold <= 1,
+        "--subtables must be positive; --share and --threshold, from 0 to 1",
+    )
+    encoding, search = _start(job, attributes, epsilon, keep)
+    prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
+    seconds, notices = job.options.time_limit or SEARCH_SECONDS, []
+    extras: dict[str, Any] = {}
+    # One reduct first, so that there is an answer however soon time runs out.
+    start = set_of(outcome(auto(search, seed)))
+    indispensable = search.core(start)
+    with backend.time_limit(seconds):
+        with backend.time_limit(seconds / 2 if method == "dynamic" else None):
+            if method == "genetic":
+                found = Found(
+                    [
+                        r
+                        for r in genetic(search, start, seed)
+                        if max_size is None or r.bit_count() <= max_size
+                    ][:limit]
+                )
+            else:
+                found = all_reducts(search, start, max_size, limit)
+        listed = found.reducts
+        if method == "dynamic":
+            stability, used = stabilities(search, listed, subtables, share, seed)
+            stable = sorted(
+                (pair for pair in zip(listed, stability, strict=True) if pair[1] >= threshold),
+                key=lambda p: (p[0].bit_count(), -p[1]),
+            )
+            listed, extras = (
+                [r for r, _ in stable],
+                {"stability": tuple(s for _, s in stable), "subtables": used},
+            )
+            notices += [f"time ran out after {used} of {subtables} subtables"] * (used < subtables)
+    if clauses and (found.complete or search.complete):
+        extras["clauses"] = tuple(named(prepared, clause) for clause in hitting.minimal(search.clauses))
+    elif clauses:
+        notices.append("the clauses are known only once the list of reducts is complete")
+    names = tuple(named(prepared, attributes) for attributes in listed)
+    return Reducts(
+        method=method,
+        measure=search.measure,
+        reducts=names,
+        core=named(prepared, indispensable),
+        complete=found.complete,
+        complete_up_to=found.complete_up_to,
+        frequency=MappingProxyType(dict(Counter(chain.from_iterable(names)).most_common())),
+        substitutes=tuple(named(prepared, pair) for pair in _substitutes(listed[:_SUBSTITUTES_AMONG])),
+        **extras,
+        context=job.context(prepared, notices),
+    )
+
+
+def _substitutes(listed: Sequence[int]) -> list[int]:
+    """Pairs of attributes such that swapping them turns one reduct into another, the most often first."""
+    completing = defaultdict(list)
+    for attributes in listed:
+        for attribute in members(attributes):
+            completing[attributes & ~(1 << attribute)].append(attribute)
+    swaps = Counter(
+        1 << a | 1 << b for options in completing.values() for a, b in combinations(options[:50], 2)
+    )
+    return [pair for pair, _ in swaps.most_common(500)]
+
+
+def check(job: Job, attributes: Sequence[str]) -> Check:
+    prepared = job.prepared.including(attributes)
+    encoding = Encoding(prepared)
+    search, chosen = job.search(encoding), set_of(prepared.positions(attributes))
+    if not (search.tolerance or search.keys_only):
+        search.unsettled(chosen)
+    conflicts = search.finder.find([chosen], 5)[0]
+    spared = [] if conflicts else search.test([chosen & ~(1 << at) for at in members(chosen)])
+    redundant = set_of(at for at, spare in zip(members(chosen), spared, strict=False) if spare)
+    pairs, names = example_rows(encoding, conflicts, chosen), named(prepared, chosen)
+    return Check(
+        measure=search.measure,
+        attributes=names,
+        preserves=not conflicts,
+        minimal=not conflicts and not redundant,
+        redundant=named(prepared, redundant),
+        counterexamples=tuple(
+            Counterexample(named(prepared, c.clause), rows) for c, rows in zip(conflicts, pairs, strict=True)
+        ),
+        context=job.context(prepared),
+        printer=job.printer(
+            lambda table: standalone.violations(table.including(attributes), names, search.measure)
+        ),
+    )

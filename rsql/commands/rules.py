@@ -1,0 +1,146 @@
+"""rules and predict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import set_of
+from rsql.coded.scores import class_sizes
+from rsql.commands.job import Job
+from rsql.commands.measures import find_class, has_decision
+from rsql.errors import choose, require
+from rsql.options import Options
+from rsql.prepare.table import Prepared
+from rsql.queries.dialects import Kind
+from rsql.reducts.auto import auto
+from rsql.reducts.search import Search, outcome
+from rsql.results.rows import RowResult, Select, carried
+from rsql.results.rules import Rules
+from rsql.rules import blocks
+from rsql.rules.lem2 import lem2
+from rsql.rules.model import Model
+from rsql.rules.rule import Rule, premise_sql, ranked
+
+RULE_METHODS = ("auto", "reduct", "lem2")
+MAX_RULE_CLASSES = 1000
+
+
+class Induction(NamedTuple):
+    """How to find rules."""
+
+    attributes: Sequence[str] | None = None
+    method: str = "auto"
+    possible: bool = False
+    shorten: bool = False
+    min_support: int = 1
+    min_confidence: float = 0
+    max_length: int | None = None
+    class_: Any = None
+
+
+def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, bool]:
+    """The model, and whether the search for it ended by itself."""
+    choose("method", how.method, RULE_METHODS)
+    prepared.need_decision("rules")
+    require(
+        not prepared.tolerant, "rules have no definition under --missing any; by default, missing is a value"
+    )
+    require(0 <= how.min_confidence <= 1, "--min-confidence must be from 0 to 1")
+    require(
+        how.min_support >= 0 and (how.max_length or 0) >= 0,
+        "--min-support and --max-length cannot be negative",
+    )
+    prepared = prepared.only(how.attributes)
+    classes = Encoding(replace(prepared, conditions=())).class_count()
+    require(
+        classes <= MAX_RULE_CLASSES,
+        f"rules take at most {MAX_RULE_CLASSES:,} classes; the decision has {classes:,}",
+    )
+    wanted = None if how.class_ is None else find_class(prepared, how.class_)
+    longest = len(prepared.conditions) if how.max_length is None else how.max_length
+    finished = True
+    if how.method == "auto":
+        from rsql.rules.auto import auto_rules  # numpy is slow to import
+
+        by_default = options.preparation.binning == "auto" and options.preparation.bins is None
+        free = [a.name for a in prepared.conditions if by_default and a.bins and a.bins.method != "given"]
+        found, default, finished, prepared = auto_rules(
+            prepared, free, options.seed, longest, how.min_support, how.min_confidence
+        )
+    else:
+        encoding = Encoding(prepared)
+        table, sizes = encoding.table, class_sizes(encoding.table)
+        if how.method == "lem2":
+            counts = blocks.recount(table, lem2(table, list(sizes), how.possible))
+        else:
+            chosen = table.layout.everything
+            if how.attributes is None:
+                chosen = set_of(outcome(auto(Search(table, options.measure), options.seed)))
+            counts = blocks.block_rules(table, chosen, how.possible, how.shorten, how.min_support)
+        commonest = sizes.most_common(1)[0][0]
+        found, default = (
+            blocks.spelled_out(encoding, counts, sizes),
+            encoding.decisions([commonest])[commonest],
+        )
+    kept = ranked(
+        rule
+        for rule in found
+        if rule.support >= how.min_support
+        and float(rule.confidence) >= how.min_confidence
+        and rule.length <= longest
+        if wanted is None or rule.decision == wanted
+    )
+    used = {condition.attribute for rule in kept for condition in rule.conditions}
+    tested = [attribute for attribute in prepared.conditions if attribute.name in used]
+    decisions: dict[str, Kind] = {a.name: "text" if a.bins else a.column.kind for a in prepared.decisions}
+    bins = {a.name: a.bins for a in (*tested, *prepared.decisions) if a.bins}
+    return Model({a.name: a.column.kind for a in tested}, decisions, bins, tuple(kept), default), finished
+
+
+def rules(job: Job, how: Induction) -> Rules:
+    model, finished = learn(job.prepared, job.options, how)
+
+    def behind(rule: Rule, supporting: bool) -> RowResult:
+        def build(table: Prepared) -> Select:
+            rows = table.rows
+            premise = premise_sql(rule.conditions, model.bind(rows), rows.dialect)
+            outcome = ("" if supporting else "NOT ") + has_decision(table, rule.decision)
+            columns = rows.source.columns
+            return Select(
+                [c.name for c in columns],
+                [rows.raw(c) for c in columns],
+                rows.origin(only=[premise, outcome]),
+            )
+
+        return RowResult(context=job.context(), stream=job.stream(build), printer=job.printer(build))
+
+    return Rules(
+        method=how.method,
+        rules=model.rules,
+        default=model.default,
+        complete=finished,
+        model=model,
+        finder=behind,
+        context=job.context(),
+        printer=job.printer(lambda table: model.select(table.rows.relation, table.rows.dialect)),
+    )
+
+
+def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> RowResult:
+    empty = model.check(job.prepared.rows)
+
+    def build(table: Prepared) -> Select:
+        rows = table.rows
+        inner, outer = carried(rows)
+        numbered = rows.select({**inner, "rsql_rule": model.rule_sql(model.bind(rows, empty), rows.dialect)})
+        return Select.of(
+            outer, model.outputs_by_number("rsql_rule", rows.dialect, abstain), f"FROM (\n{numbered}\n) AS t"
+        )
+
+    context = job.context()
+    return RowResult(
+        context=context._replace(files=(*context.files, *inputs)),
+        stream=job.stream(build),
+        printer=job.printer(build),
+    )

@@ -1,0 +1,136 @@
+"""The templates bound straight to the user's columns: SQL that runs with no help from rsql."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from rsql.errors import require
+from rsql.prepare.rows import Attribute
+from rsql.prepare.table import Prepared
+from rsql.queries import templates
+from rsql.queries.text import chained, numbered
+from rsql.results.rows import Select, carried
+
+
+def bound(
+    prepared: Prepared,
+    template: str,
+    attributes: Sequence[Attribute],
+    concept: str | None = None,
+    beta: Fraction = Fraction(1),
+    others: Sequence[Attribute] | None = None,
+) -> tuple[str, dict[str, str]]:
+    """The template's SQL, and the alias in it of each attribute. `concept` is a predicate to use as the decision."""
+    require(not prepared.tolerant, "--missing any has no such form, since its blocks overlap")
+    rows = prepared.rows
+
+    def values(prefix: str, listed: Sequence[Attribute]) -> dict[str, str]:
+        return numbered(prefix, (rows.value(attribute, labelled=True) for attribute in listed))
+
+    columns = {"attrs": values("b", attributes), "decision": values("d", prepared.decisions)}
+    if concept:
+        columns["decision"] = {"d0": f"CASE WHEN {concept} THEN 1 ELSE 0 END"}
+    elif others is not None and not prepared.decisions:
+        columns["decision"] = values("d", others)
+    if others is not None:
+        columns["others"] = values("o", others)
+    outputs = {alias: sql for group in columns.values() for alias, sql in group.items()}
+    select = rows.select({"candidate": "0", **outputs, "weight": rows.weight_sql})
+    total = None if rows.printed else rows.total
+    sql = templates.bind(
+        template, rows.dialect, select, {name: list(g) for name, g in columns.items()}, total, beta
+    )
+    return sql, {
+        attribute.name: alias for attribute, alias in zip(attributes, columns["attrs"], strict=False)
+    }
+
+
+def _over(sql: str) -> str:
+    return f"FROM (\n{sql}\n) AS t"
+
+
+def _ratio(prepared: Prepared, numerator: str, *denominators: str) -> str:
+    double = prepared.rows.dialect.double_type
+    return " / ".join(f"CAST({term} AS {double})" for term in (numerator, *denominators))
+
+
+def measures(prepared: Prepared) -> Select:
+    sql, _ = bound(prepared, "measures", prepared.conditions)
+    outputs = {
+        "rows": "total",
+        "blocks": "blocks",
+        "granularity": _ratio(prepared, "squares", "total", "total"),
+    }
+    if prepared.decisions:
+        outputs |= {
+            "relative_granularity": _ratio(prepared, "conflicts", "total", "total"),
+            "dependency": _ratio(prepared, "positive", "total"),
+            "decisions": _ratio(prepared, "possible", "total"),
+            "entropy": _ratio(prepared, "nats", "total", "0.6931471805599453"),
+        }
+    return Select.of({}, outputs, _over(sql))
+
+
+def classes(prepared: Prepared) -> Select:
+    sql, _ = bound(prepared, "classes", prepared.conditions)
+    decisions = {attribute.name: f"d{at}" for at, attribute in enumerate(prepared.decisions)}
+    return Select.of(decisions, {"size": "size", "lower": "lower_size", "upper": "upper_size"}, _over(sql))
+
+
+def partition(prepared: Prepared) -> Select:
+    sql, aliases = bound(prepared, "partition", prepared.conditions)
+    order = ", ".join(["t.size DESC", *(f"t.{alias} NULLS LAST" for alias in aliases.values())])
+    return Select.of(aliases, {"size": "CAST(size AS BIGINT)"}, f"{_over(sql)} ORDER BY {order}")
+
+
+def region_counts(prepared: Prepared, concept: str, beta: Fraction) -> Select:
+    sql, _ = bound(prepared, "regions", prepared.conditions, concept, beta)
+    tests = {
+        "lower": "= 'positive'",
+        "upper": "<> 'negative'",
+        "boundary": "= 'boundary'",
+        "negative": "= 'negative'",
+    }
+    outputs = {name: f"SUM(CASE WHEN region {test} THEN size ELSE 0 END)" for name, test in tests.items()}
+    share = _ratio(prepared, outputs["lower"], f"NULLIF({outputs['upper']}, 0)")
+    return Select.of({}, {**outputs, "accuracy": f"COALESCE({share}, 1)"}, _over(sql))
+
+
+def with_block_figures(
+    prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False
+) -> Select:
+    """Every row beside its block's figures. `blocks` is keyed by b0, b1…, as `bound` names them."""
+    rows = prepared.rows
+    inner, outer = carried(rows)
+    keys = numbered("rsql_b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
+    if only_id and prepared.id:
+        outer = {prepared.id.name: outer[prepared.id.name], **dict(zip(prepared.names, keys, strict=False))}
+    same = chained("AND", [rows.dialect.same(f"t.{key}", f"f.{key.removeprefix('rsql_')}") for key in keys])
+    return Select.of(
+        {name: f"t.{alias}" for name, alias in outer.items()},
+        figures,
+        f"FROM ({rows.select(inner | keys)}) AS t\nLEFT JOIN (\n{blocks}\n) AS f ON {same}",
+    )
+
+
+def regions(prepared: Prepared, concept: str, beta: Fraction) -> Select:
+    sql, _ = bound(prepared, "regions", prepared.conditions, concept, beta)
+    return with_block_figures(prepared, sql, {"region": "f.region", "membership": "f.membership"})
+
+
+def violations(prepared: Prepared, chosen: Sequence[str], measure: str) -> Select:
+    """The blocks of the chosen columns that lose something. No rows means that the check holds."""
+    inside = [attribute for attribute in prepared.conditions if attribute.name in chosen]
+    outside = [attribute for attribute in prepared.conditions if attribute.name not in chosen]
+    sql, aliases = bound(prepared, "check", inside, others=outside)
+    return Select.of(aliases, {"size": "size"}, f"{_over(sql)}\nWHERE loses_{measure} = 1")
+
+
+def conflicts(prepared: Prepared) -> Select:
+    """The blocks with more than one decision, largest first."""
+    rows = prepared.rows
+    keys = numbered("b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
+    decisions = numbered("d", map(rows.value, prepared.decisions))
+    block, cell = ", ".join(keys), ", ".join([*keys, *decisions])
+    cells = f"SELECT {block}, SUM(w) AS c FROM ({rows.select({**keys, **decisions, 'w': rows.weight_sql})}) AS t GROUP BY {cell}"
+    tail = f"{_over(cells)}\nGROUP BY {block} HAVING COUNT(*) > 1 ORDER BY SUM(c) DESC"
+    return Select.of(dict(zip(prepared.names, keys, strict=False)), {"size": "SUM(c)"}, tail)

@@ -1,0 +1,93 @@
+"""The options that every command shares, checked once."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from rsql.coded.labels import MEASURES
+from rsql.errors import choose, require
+from rsql.prepare import stored
+from rsql.prepare.bins import MAX_BINS
+from rsql.sources.source import ReadOptions
+
+MISSING = ("value", "any", "drop")
+BINNINGS = ("auto", "width", "frequency", "kmeans", "mdl", "chimerge", "global")
+
+Names = str | Iterable[str]
+
+
+def names(given: Names | None) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    return (
+        tuple(map(str, given))
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else (str(given),)
+    )
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What decides the prepared table."""
+
+    decision: tuple[str, ...] = ()
+    id: str | None = None
+    ignore: tuple[str, ...] = ()
+    weight: str | None = None
+    where: str | None = None
+    as_is: bool = False
+    missing: str = "value"
+    category: tuple[str, ...] = ()  # taken as they are, whatever the defaults would do
+    bin: tuple[str, ...] = ()  # binned, whatever the defaults would do
+    binning: str = "auto"
+    bins: int | None = None
+    cuts: Mapping[str, Any] = field(default_factory=dict)
+    labels: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Options:
+    read: ReadOptions = field(default_factory=ReadOptions)
+    preparation: Preparation = field(default_factory=Preparation)
+    measure: str = "dependency"
+    seed: int = 0
+    time_limit: float | None = None
+
+    def updated(self, given: Mapping[str, Any]) -> "Options":
+        given = {name: value for name, value in given.items() if value is not None}
+        if isinstance(path := given.get("cuts"), str | os.PathLike):
+            given["cuts"], labels = stored.cuts_and_labels(stored.load(path, "cuts"), os.fspath(path))
+            given["labels"] = labels | dict(given.get("labels", {}))
+        for name in given.keys() & {"decision", "ignore", "category", "bin", "text_columns"}:
+            given[name] = names(given[name])
+        for name in given.keys() & {"cuts", "labels"}:
+            given[name] = {column: list(listed) for column, listed in given[name].items()}
+        homes = {f.name: home for home in (self, self.read, self.preparation) for f in fields(home)}
+        del homes["read"], homes["preparation"]
+        for name in given:
+            choose("option", name, homes)
+
+        def changes(home: object) -> dict[str, Any]:
+            return {name: value for name, value in given.items() if homes[name] is home}
+
+        read, preparation = (
+            replace(self.read, **changes(self.read)),
+            replace(self.preparation, **changes(self.preparation)),
+        )
+        options = replace(self, read=read, preparation=preparation, **changes(self))
+        choose("measure", options.measure, MEASURES)
+        choose("missing-value policy", preparation.missing, MISSING)
+        choose("binning method", preparation.binning, BINNINGS)
+        require(
+            preparation.bins is None or 2 <= preparation.bins <= MAX_BINS,
+            f"--bins must be from 2 to {MAX_BINS:,}",
+        )
+        require(
+            options.time_limit is None or 0 < options.time_limit < 1e6,
+            "--time-limit must be a positive number of seconds",
+        )
+        require(
+            isinstance(options.seed, int) and options.seed >= 0, "--seed must be a whole number, 0 or more"
+        )
+        return options

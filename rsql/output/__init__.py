@@ -1,0 +1,1 @@
+"""Renders documents and rows: terminal, Markdown, HTML, JSON, CSV and Parquet."""

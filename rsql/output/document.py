@@ -1,0 +1,73 @@
+"""The parts of a printed result. All text in them is plain: each renderer escapes it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rsql.prepare import values
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+class Text(NamedTuple):
+    text: str
+    style: str = "body"  # heading, body or note
+
+
+class Grid(NamedTuple):
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+class Figure(str):
+    """A number already formatted, which still lines up on the right."""
+
+
+Block = Text | Grid
+
+
+def visible(text: str) -> str:
+    """Control characters spelled out, so that a value cannot move the cursor or hide its neighbours."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def cell(value: Any) -> str:
+    return visible(value if isinstance(value, str) else values.show(value))
+
+
+def is_figure(value: Any) -> bool:
+    return isinstance(value, Figure) or (isinstance(value, int | float) and not isinstance(value, bool))
+
+
+def count(number: int) -> Figure:
+    return Figure(f"{number:,}")
+
+
+def percent(share: Fraction | float) -> Figure:
+    """Never 0% or 100% unless exactly so."""
+    if share in (0, 1):
+        return Figure(f"{int(share) * 100}%")
+    return Figure("<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{float(share):.1%}")
+
+
+def number(value: Fraction | float) -> Figure:
+    if isinstance(value, Fraction) and 1 < value.denominator < 1000:
+        return Figure(f"{float(value):.4g} ({value})")
+    shown = f"{float(value):.4g}"
+    return Figure(f"{float(value):.12g}" if shown == "1" else shown)
+
+
+def plural(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 40) -> str:
+    items = list(names)
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def shortened(grid: Grid, most: int, total: int | None = None) -> list[Block]:
+    hidden = (len(grid.rows) if total is None else total) - min(most, len(grid.rows))
+    more = [Text(f"… and {hidden:,} more; --format csv or -o FILE has them all.", "note")] if hidden else []
+    return [Grid(grid.headers, grid.rows[:most]), *more]

@@ -1,0 +1,88 @@
+"""Intervals [low, high) on one column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal, localcontext
+from itertools import pairwise
+from typing import Any
+
+from rsql.errors import require
+from rsql.prepare import values
+from rsql.queries.dialects import ORDERED, Dialect, Kind
+from rsql.queries.text import pick
+
+MAX_BINS = 2000
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Bins are numbered from 1; a value equal to a cut goes up."""
+
+    cuts: tuple[Any, ...]
+    kind: Kind
+    method: str
+    names: tuple[str, ...] | None = None
+    gridded: bool = False  # the candidate cuts came from a grid, not from every distinct value
+
+    @classmethod
+    def given(cls, column: str, kind: Kind, cuts: Sequence[Any], names: Sequence[str] | None) -> "Bins":
+        require(kind in ORDERED, f"cannot cut {column!r}: it holds {kind} values, not numbers or dates")
+        require(len(cuts) < MAX_BINS, f"{column!r} has more than {MAX_BINS:,} bins")
+        parsed = sorted({_cut(values.parse(cut, kind, column), kind) for cut in cuts})
+        require(len(parsed) == len(cuts), f"the cuts of {column!r} repeat a value")
+        require(not {math.inf, -math.inf} & set(parsed), f"the cuts of {column!r} must be finite")
+        if names is not None:
+            wanted = len(parsed) + 1
+            require(len(set(names)) == len(names) == wanted, f"{column!r} needs {wanted} different labels")
+        return cls(tuple(parsed), kind, "given", None if names is None else tuple(map(str, names)))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        shown = [values.show(cut) for cut in self.cuts]
+        if self.names or not shown:
+            return self.names or ("any",)
+        return (f"< {shown[0]}", *(f"[{low}, {high})" for low, high in pairwise(shown)), f">= {shown[-1]}")
+
+    def sql(self, value: str, kind: Kind, dialect: Dialect, labelled: bool = False) -> str:
+        """The bin's number or label for a comparable value; NULL if that is missing."""
+        bounds = [threshold(cut, kind, dialect) for cut in self.cuts]
+        if not labelled:
+            found = pick(value, bounds, [str(number) for number in range(1, len(bounds) + 2)])
+            return f"CASE WHEN {value} IS NOT NULL THEN {found} END"
+        *inner, last = map(dialect.string, self.labels)
+        cases = [f"WHEN {value} < {bound} THEN {label} " for bound, label in zip(bounds, inner, strict=True)]
+        return f"CASE {''.join(cases)}WHEN {value} IS NOT NULL THEN {last} END"
+
+
+def _cut(value: Any, kind: Kind) -> Any:
+    """A date column is cut at whole days."""
+    return value.date() + timedelta(1) if kind == "date" and isinstance(value, datetime) else value
+
+
+def threshold(cut: Any, kind: Kind, dialect: Dialect) -> str:
+    """A cut as a constant in the column's own type, so that no cast moves a value across it."""
+    if kind == "integer":
+        return dialect.literal(math.ceil(cut))
+    return dialect.literal(values.parse(cut, kind, ""))
+
+
+def between(low: Any, high: Any, kind: Kind, step: int = 1, steps: int = 2) -> Any:
+    """The cut step/steps of the way from low to high, in their type: above low and at most high."""
+    if kind == "date":
+        return low + timedelta(-(-(high - low).days * step // steps))
+    if isinstance(low, datetime):
+        return high - (high - low) * (steps - step) // steps
+    # Decimal arithmetic, so that midway between 5.5 and 5.6 is 5.55 and not 5.549999999999999.
+    with localcontext(prec=80):
+        start, end = Decimal(str(low)), Decimal(str(high))
+        if not (start.is_finite() and end.is_finite()):
+            return high if end.is_finite() else math.nextafter(low, high) if start.is_finite() else 0.0
+        exact = start + (end - start) * step / steps
+        if steps > 2:
+            exact = round(exact, 6 - (end - start).adjusted())
+    if kind != "float" and len(exact.as_tuple().digits) > 38:
+        return high
+    cut = values.parse(exact, kind, "")
+    return cut if low < cut <= high else high

@@ -1,0 +1,130 @@
+"""Default roles: which columns are categories, which need bins, and which say nothing useful."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rsql.prepare.profile import MANY_VALUES, Profile
+from rsql.queries.dialects import NUMBERS, ORDERED
+from rsql.sources.source import FEW_VALUES, Column
+
+_CODE_VALUES = 20  # whole numbers with at most this many values are codes
+_CLASS_VALUES = 50  # the same for a decision
+_LEVEL_VALUES = 10  # the same for fractions and dates
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$")
+
+
+class Role(NamedTuple):
+    name: str
+    role: str  # condition, binned, decision, id, weight or ignored
+    reason: str
+
+
+def default_roles(profile: Profile, columns: Sequence[Column]) -> list[Role]:
+    roles = {
+        c.name: Role(c.name, "ignored", "nested or binary values") for c in columns if c.kind == "nested"
+    }
+    ordered = [column for column in columns if column.kind in ORDERED]
+    worded = [column for column in columns if column.kind not in (*ORDERED, "nested")]
+    for group, verdicts in (
+        (ordered, _ordered_roles(profile, ordered)),
+        (worded, _text_roles(profile, worded)),
+    ):
+        roles.update((c.name, Role(c.name, *verdict)) for c, verdict in zip(group, verdicts, strict=True))
+    # One value and some gaps is a flag, not a constant.
+    single = [column for column in columns if roles[column.name].reason == "constant"]
+    for column, gaps in zip(single, profile.has_gaps(single), strict=True):
+        if gaps:
+            roles[column.name] = Role(column.name, "condition", "one value, or missing")
+    return [roles[column.name] for column in columns]
+
+
+def _ordered_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, str]]:
+    ranges = profile.ranges(columns)
+    # A narrow range of integers settles the matter without reading the column.
+    unsure = [c for c, span in zip(columns, ranges, strict=True) if not _narrow(c, span, _CODE_VALUES)]
+    few = dict(zip((c.name for c in unsure), profile.values(unsure), strict=True))
+    verdicts = []
+    for column, (low, high) in zip(columns, ranges, strict=True):
+        if low == high:
+            verdicts.append(("ignored", "always missing" if low is None else "constant"))
+        elif _numbers_the_rows(profile, column, low, high):
+            verdicts.append(("ignored", "an identifier"))
+        elif column.name not in few:
+            verdicts.append(("condition", "small integer codes"))
+        elif _has_levels(profile, column, few[column.name], _CODE_VALUES):
+            verdicts.append(("condition", "few distinct values"))
+        else:
+            verdicts.append(("binned", "continuous"))
+    return verdicts
+
+
+def _narrow(column: Column, span: tuple[Any, Any], limit: int) -> bool:
+    return span[0] is None or (column.kind == "integer" and span[1] - span[0] <= limit)
+
+
+def _has_levels(profile: Profile, column: Column, values: list[Any] | None, whole_limit: int) -> bool:
+    if values is None:
+        return False
+    whole = column.kind in NUMBERS and all(value % 1 == 0 for value in values)
+    if len(values) <= 2 or (whole and values[-1] - values[0] <= _CODE_VALUES):
+        return True
+    return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and profile.rows.total >= 3 * len(values)
+
+
+def _numbers_the_rows(profile: Profile, column: Column, low: Any, high: Any) -> bool:
+    rows = profile.rows
+    if column.kind not in NUMBERS or rows.count < 5 or low % 1 or high % 1:
+        return False
+    if _ID_NAME.search(column.name):
+        return profile.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
+    # Amounts can all differ too, but not while packed this tightly: chance would repeat some.
+    span = high - low + 1
+    packed = (
+        rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
+    )
+    if not packed or column.kind == "float" or profile.distinct([column])[0] < min(rows.count, MANY_VALUES):
+        return False
+    return profile.counts([column])[0][0] == rows.total
+
+
+def _text_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, str]]:
+    verdicts, scattered = {}, []
+    for column, (distinct, present) in zip(columns, profile.counts(columns), strict=True):
+        rows = present * profile.rows.total / profile.rows.count
+        if distinct <= 1:
+            verdicts[column.name] = ("ignored", "constant" if distinct else "always missing")
+        elif (
+            distinct == rows == profile.rows.total >= 5
+            or (distinct >= 20 and distinct > rows / 2)
+            or (distinct > FEW_VALUES and (distinct > rows / 10 or _ID_NAME.search(column.name)))
+        ):
+            scattered.append((column, f"{distinct:,} different values in {round(rows):,} rows"))
+        else:
+            verdicts[column.name] = ("condition", f"{distinct:,} categories")
+    for (column, count), wordy in zip(scattered, profile.wordy([c for c, _ in scattered]), strict=True):
+        verdicts[column.name] = ("ignored", f"{'free text' if wordy else 'an identifier'}: {count}")
+    return [verdicts[column.name] for column in columns]
+
+
+def is_continuous(profile: Profile, decision: Column) -> bool:
+    if decision.kind not in ORDERED or _narrow(decision, profile.ranges([decision])[0], _CODE_VALUES):
+        return False
+    return not _has_levels(profile, decision, profile.values([decision])[0], _CLASS_VALUES)
+
+
+def case_notices(profile: Profile, columns: Sequence[Column]) -> list[str]:
+    """Names the values that differ only in letter case, since they are often one value typed two ways."""
+    texts = [column for column in columns if column.kind == "text"]
+    notices = []
+    for column, values in zip(texts, profile.values(texts), strict=True):
+        spellings = defaultdict(list)
+        for value in profile.case_twins(column) if values is None else values:
+            spellings[value.lower()].append(repr(value))
+        if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+            listed = "; ".join(twins[:3]) + ("; …" if len(twins) > 3 else "")
+            notices.append(
+                f"column {column.name!r} has values that differ only in case, kept apart: {listed}"
+            )
+    return notices

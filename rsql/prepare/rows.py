@@ -1,0 +1,153 @@
+"""The rows under analysis, and the SQL for each attribute's value."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from rsql.backends.base import Backend
+from rsql.errors import InputError, require
+from rsql.prepare.bins import Bins
+from rsql.queries.dialects import NUMBERS, Dialect, dialect_named
+from rsql.queries.text import aliased, chained
+from rsql.sources.source import Column, Source
+
+MAX_TOTAL_WEIGHT = 10**12
+
+
+class Attribute(NamedTuple):
+    """A column as the analysis sees it."""
+
+    column: Column
+    bins: Bins | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    def shown(self, value: Any) -> Any:
+        """What the user sees for a value of `Rows.value`."""
+        return self.bins.labels[value - 1] if self.bins and value is not None else value
+
+
+@dataclass(frozen=True)
+class Rows:
+    backend: Backend
+    source: Source
+    where: str | None = None
+    weight: Column | None = None
+    required: tuple[Column, ...] = ()  # rows in which one of these is missing are left out
+    never_missing: tuple[Column, ...] = ()  # the same, but today's rows need no filter for them
+    count: int = 0  # rows in the relation
+    total: int = 0  # the same, by weight: N
+    printed: tuple[Dialect, str] | None = None  # the dialect and relation, for SQL that the user will run
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.printed[0] if self.printed else self.backend.dialect
+
+    def for_printing(self, dialect_name: str | None, table: str | None) -> "Rows":
+        """The same rows in SQL that stands alone, over `table` or else the source."""
+        from rsql.queries import user_sql
+
+        own = self.backend.dialect
+        dialect = dialect_named(dialect_name) if dialect_name else own
+        relation = self.source.standalone
+        if table is not None:
+            relation = user_sql.table_name(table, dialect)
+        elif relation is None or (dialect is not own and self.source.files):
+            relation = user_sql.table_name(self.source.name, dialect)
+        elif dialect is not own:
+            select = user_sql.translate(f"SELECT * FROM {relation}", own, dialect)
+            relation = select.removeprefix("SELECT * FROM ")
+        return replace(self, printed=(dialect, relation), required=(*self.required, *self.never_missing))
+
+    def raw(self, column: Column) -> str:
+        return self.dialect.identifier(column.name) if self.printed else column.sql
+
+    def comparable(self, column: Column) -> str:
+        return self.dialect.comparable(self.raw(column), column.kind)
+
+    def value(self, attribute: Attribute, labelled: bool = False) -> str:
+        value = self.comparable(attribute.column)
+        if attribute.bins is None:
+            return value
+        return attribute.bins.sql(value, attribute.column.kind, self.dialect, labelled)
+
+    @property
+    def weight_sql(self) -> str:
+        return f"CAST({self.raw(self.weight)} AS BIGINT)" if self.weight else "1"
+
+    def predicate(self, text: str) -> str:
+        from rsql.queries import user_sql
+
+        def column_sql(name: str) -> str | None:
+            known = any(column.name.casefold() == name.casefold() for column in self.source.columns)
+            return f"({self.raw(self.source.column(name))})" if known else None
+
+        translated = user_sql.translate(text, self.backend.dialect, self.dialect)
+        return user_sql.bind_predicate(translated, self.dialect, column_sql)
+
+    def check_predicate(self, text: str) -> None:
+        """Fails with the cause if the engine cannot use `text` as a condition."""
+        from rsql.queries import user_sql
+
+        probe = f"SELECT {self.predicate(text)} AS holds FROM {self.source.relation} AS rsql_source"
+        try:
+            kind = self.backend.describe(probe)[0][1]
+        except InputError as error:
+            user_sql.bind_predicate(text, self.dialect, lambda name: self.source.column(name).sql)
+            raise InputError(f"bad predicate {text!r}: {error}") from error
+        require(kind == "boolean", f"bad predicate {text!r}: it is not true or false")
+
+    def present(self, columns: Iterable[Column]) -> list[str]:
+        return [f"{self.comparable(column)} IS NOT NULL" for column in columns]
+
+    @property
+    def relation(self) -> str:
+        return self.printed[1] if self.printed else self.source.relation
+
+    def origin(self, joins: Sequence[str] = (), only: Sequence[str] = ()) -> str:
+        """The FROM and WHERE clauses."""
+        filters = [*([self.predicate(self.where)] if self.where else []), *self.present(self.required), *only]
+        if self.weight:
+            filters.append(f"{self.raw(self.weight)} > 0")
+        tail = "".join(f" {join}" for join in joins) + (
+            f" WHERE {chained('AND', filters)}" if filters else ""
+        )
+        return f"FROM {self.relation} AS rsql_source{tail}"
+
+    def select(
+        self, expressions: Mapping[str, str], joins: Sequence[str] = (), only: Sequence[str] = ()
+    ) -> str:
+        return f"SELECT {aliased(expressions)} {self.origin(joins, only)}"
+
+    def check_weight(self) -> None:
+        if self.weight is None:
+            return
+        name = self.weight.name
+        require(self.weight.kind in NUMBERS, f"the weight column {name!r} must hold whole numbers")
+        weights = replace(self, weight=None).select({"w": self.comparable(self.weight)})
+        low, high, missing, fractional = self.backend.query(
+            "SELECT MIN(w), MAX(w), COUNT(*) - COUNT(w), COUNT(CASE WHEN w <> FLOOR(w) THEN 1 END) "
+            f"FROM ({weights}) AS t"
+        )[0]
+        require(not missing, f"the weight column {name!r} is missing in {missing:,} of the rows")
+        require(low is None or low >= 0, f"the weight column {name!r} has a negative value, {low}")
+        require(not fractional, f"the weight column {name!r} must hold whole numbers: a weight counts rows")
+        require(
+            high is None or high <= MAX_TOTAL_WEIGHT, f"the weights in {name!r} add up to more than 10^12"
+        )
+
+    def requiring(self, columns: Sequence[Column]) -> tuple["Rows", int]:
+        """These rows, counted, without those in which one of `columns` is missing; and how many that drops."""
+        unsure = [column for column in columns if column.values is None or None in column.values]
+        kept = f"CASE WHEN {chained('AND', self.present(unsure))} THEN 1 ELSE 0 END" if unsure else "1"
+        flagged = self.select({"kept": kept, "w": self.weight_sql})
+        found = self.backend.query(f"SELECT SUM(kept), SUM(kept * w), SUM(w) FROM ({flagged}) AS t")[0]
+        count, total, before = (int(figure or 0) for figure in found)
+        require(total <= MAX_TOTAL_WEIGHT, "the weights add up to more than 10^12")
+        counted = replace(self, count=count, total=total)
+        if total < before:
+            return replace(counted, required=(*self.required, *columns)), before - total
+        # An idle filter would stop an engine from answering out of a file's statistics.
+        return replace(counted, never_missing=(*self.never_missing, *columns)), 0

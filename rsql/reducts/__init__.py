@@ -1,0 +1,1 @@
+"""Searches for reducts. They share one mechanism: labels, witnesses and clauses."""

@@ -1,0 +1,112 @@
+"""All reducts and the cheapest one: hitting sets of the clauses known so far, tested until none fails."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from rsql.coded.layout import members
+from rsql.errors import TimeLimitError
+from rsql.reducts.search import CHEAP_ROWS, Search
+
+_ALL_PAIRS_AT_ONCE = 600_000
+_ALL_PAIRS_AT_MOST = 500_000_000
+
+
+class Found(NamedTuple):
+    reducts: list[int]
+    complete: bool = False
+    complete_up_to: int | None = None  # no reduct of this size or less is missing
+
+
+def by_size(reducts: set[int]) -> list[int]:
+    """Shortest first, then by earliest columns."""
+    width = max(map(int.bit_length, reducts), default=0)
+    return sorted(reducts, key=lambda r: (r.bit_count(), -int(format(r, f"0{width}b")[::-1], 2)))
+
+
+def learn_all_if_cheaper(search: Search, sets_to_test: int = 0) -> None:
+    cheaper = search.pair_cost <= max(
+        _ALL_PAIRS_AT_ONCE, min(sets_to_test * search.table.size, _ALL_PAIRS_AT_MOST)
+    )
+    if cheaper and not search.complete:
+        search.learn_all()
+
+
+def all_reducts(
+    search: Search, start: int, max_size: int | None, limit: int, shortest_first: bool = True
+) -> Found:
+    reducts = {start} if max_size is None or start.bit_count() <= max_size else set()
+    complete, complete_up_to = False, None
+    with suppress(TimeLimitError):
+        learn_all_if_cheaper(search)
+        if _gather(search, math.inf if max_size is None else max_size, limit, reducts):
+            complete_up_to = max_size
+            complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), 100_000)[1]
+        elif not shortest_first:
+            _gather(search, start.bit_count(), limit, reducts, effort=5000)
+        else:
+            # There are more than were asked for, so make sure of the shortest.
+            for size in range(search.width + 1):
+                if not _gather(search, size, limit, reducts):
+                    break
+                complete_up_to = size
+    return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to)
+
+
+def _gather(search: Search, max_size: float, limit: int, reducts: set[int], effort: float = math.inf) -> bool:
+    """Adds to `reducts`. False if more than `limit` are within the size."""
+    batch, known = 8, 0
+    while True:
+        search.backend.progress(f"{len(reducts):,} reducts found, from {len(search.clauses):,} clauses")
+        most = limit if search.complete else min(limit, known + batch)
+        solver = search.hitting_sets()
+        try:
+            candidates, whole = solver.within(max_size, most, effort)
+        except TimeLimitError:
+            reducts.update(solver.found if search.complete else ())
+            raise
+        unsure = [] if search.complete else [c for c in candidates if c not in search.proven]
+        if len(unsure) * search.table.size > CHEAP_ROWS:
+            learn_all_if_cheaper(search, len(unsure))
+            if search.complete:
+                continue
+        verdicts = search.verify(candidates, most=max(2, min(32, 1000 // max(len(unsure), 1))))
+        reducts.update(candidate for candidate, good in zip(candidates, verdicts, strict=True) if good)
+        if all(verdicts) and (whole or most == limit or len(candidates) < most):
+            return whole
+        known = sum(verdicts)
+        batch = max(min(2 * batch, CHEAP_ROWS // 8 // search.table.size), known, 8)
+
+
+class Cheapest(NamedTuple):
+    attributes: int
+    cost: int
+    lower_bound: int
+
+
+def cheapest(search: Search, start: int, costs: Sequence[int]) -> Cheapest:
+    """The optimum for the known clauses bounds the true one from below, and is it once it passes the test."""
+
+    def cost(attributes: int) -> int:
+        return sum(costs[attribute] for attribute in members(attributes))
+
+    best, floor = start, 0
+    with suppress(TimeLimitError):
+        learn_all_if_cheaper(search)
+        per_round = max(4, min(200, CHEAP_ROWS // 4 // search.table.size))
+        while floor < cost(best):
+            search.backend.progress(f"best so far {cost(best)}, lower bound {floor}")
+            solver = search.hitting_sets(costs)
+            floor = max(floor, int(solver.lower_bound()))
+            candidates, _ = solver.within(floor, 1 if search.complete else per_round)
+            if not candidates and max(costs) == 1:
+                floor += 1
+                continue
+            if not candidates:
+                optimum = solver.cheapest(cost(best) - 1, floor + 1)
+                floor = cost(best if optimum is None else optimum)
+                continue
+            verdicts = search.verify(candidates, most=16)
+            best = next((c for c, good in zip(candidates, verdicts, strict=True) if good), best)
+    return Cheapest(best, cost(best), min(floor, cost(best)))

@@ -1,0 +1,49 @@
+"""Forward selection on a sample: adds attributes while they sort the decisions better than chance."""
+
+from collections.abc import Iterator
+
+from rsql.coded.layout import members
+from rsql.coded.signal import Sampler, Signal, critical, signals
+
+_SHORTLIST = 10
+
+
+def significant_steps(
+    sampler: Sampler, chosen: int, level: float, weight: str, least: float = 0
+) -> Iterator[int]:
+    """Yields attributes that help with error probability `level`, by at least `least` impurity for each row.
+
+    Scoring every column at every step is the main cost, so it rescans only the runners-up while one of
+    them still helps about as much as was hoped.
+    """
+    table = sampler.table
+    everything = table.layout.everything
+    bar = critical(level, everything.bit_count())
+    shortlist: list[int] = []
+    hoped = 0.0
+    while chosen != everything and sampler.rows.size:
+        table.backend.progress(f"choosing column {chosen.bit_count() + 1}")
+        candidates = shortlist or list(members(everything & ~chosen))
+        found = signals(sampler.rows, chosen, [1 << attribute for attribute in candidates], weight)
+        ranked = sorted(zip(candidates, found, strict=True), key=lambda scored: -scored[1].excess)
+        helping = [(a, signal) for a, signal in ranked if signal.z > bar and _gain(signal) >= least]
+        if shortlist and (not helping or _gain(helping[0][1]) < hoped / 2):
+            shortlist = []
+        elif helping:
+            best, signal = helping[0]
+            if not shortlist:
+                hoped = min(_gain(runner_up) for _, runner_up in helping[:_SHORTLIST])
+            shortlist = [
+                a for a, runner_up in ranked[: _SHORTLIST + 1] if a != best and runner_up.z > bar / 2
+            ]
+            chosen |= 1 << best
+            yield best
+            if not signal.conflicts and sampler.whole:
+                return
+            sampler.follow(chosen, signal.paired_rows)
+        elif not sampler.follow(chosen, max(signal.paired_rows for signal in found) * 2):
+            return
+
+
+def _gain(signal: Signal) -> float:
+    return signal.excess / max(signal.paired_rows, 1)

@@ -1,0 +1,1 @@
+"""What commands return: immutable results that print, convert and save themselves."""

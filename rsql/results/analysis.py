@@ -1,0 +1,133 @@
+"""The result of analyze: the findings in plain words."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rsql.output.data import Names
+from rsql.output.document import Block, Grid, Text, listing, percent, plural
+from rsql.prepare.roles import Role
+from rsql.prepare.values import order
+from rsql.results.base import Result, hidden
+from rsql.results.measures import AttributeSignificance, Bin, DecisionClass
+from rsql.results.reducts import CurvePoint, Witness, core_sentence
+from rsql.results.rules import rule_grid
+from rsql.rules.rule import Rule
+
+
+class ConflictingBlock(NamedTuple):
+    """Rows that are equal on every condition but not on the decision."""
+
+    values: Mapping[str, Any]
+    size: int
+    decisions: Mapping[str, int]
+
+
+class Leak(NamedTuple):
+    attribute: str
+    exact: bool  # False: all but a few rows
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Analysis(Result):
+    """A part is None where it is not defined, or was cut short; `cut_short` says which and why."""
+
+    title = "Analysis"
+    decision: Names
+    measure: str
+    conditions: Names
+    blocks: int
+    dependency: Fraction | None = None
+    classes: tuple[DecisionClass, ...] = ()
+    core: Names | None = None
+    significance: tuple[AttributeSignificance, ...] | None = None  # of the core; every other column's is 0
+    reduct: Names | None = None
+    witnesses: tuple[Witness, ...] = ()
+    reducts: tuple[Names, ...] | None = None  # a few short ones
+    reducts_complete: bool = False
+    robust: Names | None = None
+    curve: tuple[CurvePoint, ...] = ()  # the robust columns in the order chosen, then the reduct's others
+    curve_rows: int | None = None
+    leaks: tuple[Leak, ...] = ()
+    rules: tuple[Rule, ...] | None = None
+    default: Any = None
+    conflicts: tuple[ConflictingBlock, ...] = ()
+    bins: Mapping[str, Sequence[Bin]]
+    cut_short: tuple[str, ...]
+    statements: Callable[[], Mapping[str, str]] = hidden()  # the SQL behind each part, by its field's name
+
+    def grid(self) -> Grid:
+        sets = {"core": self.core, "reduct": self.reduct, "robust": self.robust}
+        rows = [
+            [*role, *(None if s is None else role.name in s for s in sets.values())] for role in self.columns
+        ]
+        return Grid([*Role._fields, *sets], rows)
+
+    def headline(self) -> str:
+        columns, outcome = plural(len(self.conditions), "column"), listing(self.decision)
+        if self.dependency is None:
+            return f"The {columns} tell apart {self.blocks:,} different rows of {self.rows:,}."
+        if self.dependency == 1:
+            return f"The {columns} determine {outcome} in all {self.rows:,} rows (dependency 1)."
+        unsure = int(self.rows * (1 - self.dependency))
+        return (
+            f"The {columns} determine {outcome} in {percent(self.dependency)} of {self.rows:,} rows (the dependency). "
+            f"The other {unsure:,} look exactly like a row with another outcome."
+        )
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{leak.attribute} {'' if leak.exact else 'almost '}determines {listing(self.decision)} by itself. "
+            f"If it is only known afterwards, it is a leak: add --ignore {leak.attribute}."
+            for leak in self.leaks
+        ]
+
+    def reduct_sentence(self) -> str | None:
+        if self.reduct is None:
+            return None
+        if not self.reduct:
+            return "No column adds any certainty (the reduct is empty)."
+        purpose = (
+            "Enough to tell as much as all of them" if self.decision else "Enough to tell the rows apart"
+        )
+        return f"{purpose} (a reduct, proven on every row): {listing(self.reduct)}."
+
+    def robust_sentence(self) -> str | None:
+        """The robust columns, and why they are not the reduct."""
+        if self.robust is None:
+            return None
+        if not self.robust:
+            return "No column predicts rows not seen beyond chance: there are too few rows, or no pattern."
+        sentence = f"Best for predicting rows not seen (robust): {listing(self.robust)}"
+        if self.curve:
+            start, end = self.curve[0].held_out, self.curve[len(self.robust)].held_out
+            sentence += f"; right {percent(end)} of the time, against {percent(start)} with no column"
+        extra = [name for name in self.reduct or () if name not in self.robust]
+        if not extra:
+            return sentence + "."
+        return (
+            f"{sentence}. The reduct has {plural(len(extra), 'other column')} because it must account for every "
+            "exception, even those too rare to tell from noise."
+        )
+
+    def best_rules(self, most: int = 8) -> list[tuple[int, Rule]]:
+        """For each class, the rules that are right about most rows beyond what chance would give."""
+        numbered = sorted(enumerate(self.rules or (), 1), key=lambda n: n[1].support * (1 / n[1].lift - 1))
+        per_class = max(1, min(3, most // max(len(self.classes), 1)))
+        kept: list[tuple[int, Rule]] = []
+        for number, rule in numbered:
+            if len(kept) < most and sum(other.decision == rule.decision for _, other in kept) < per_class:
+                kept.append((number, rule))
+        return sorted(kept, key=lambda n: order(n[1].decision))
+
+    def summary(self) -> list[Block]:
+        core = None if self.core is None else core_sentence(self.core)
+        lines = [*self.warnings(), core, self.reduct_sentence(), self.robust_sentence()]
+        blocks: list[Block] = [Text(self.headline(), "heading"), *(Text(line) for line in lines if line)]
+        if best := self.best_rules():
+            blocks += [
+                Text(f"The most useful of {plural(len(self.rules or ()), 'rule')}", "heading"),
+                rule_grid(best),
+            ]
+        return blocks + [Text(f"Cut short: {reason}.") for reason in self.cut_short]

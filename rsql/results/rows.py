@@ -1,0 +1,134 @@
+"""Row-level results. They stay queries until someone reads them, and then they stream."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Mapping
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+from rsql.errors import require
+from rsql.output import data
+from rsql.output.document import Block, Grid, Text
+from rsql.prepare.rows import Rows
+from rsql.prepare.table import Prepared
+from rsql.queries.dialects import Dialect
+from rsql.results.base import Result, hidden
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_PREVIEW_ROWS = 20
+
+
+class Select(NamedTuple):
+    """A query whose output names are still apart from its SQL, since engines mangle some names."""
+
+    names: list[str]
+    expressions: list[str]
+    tail: str  # FROM and what follows
+
+    @classmethod
+    def of(cls, theirs: Mapping[str, str], ours: Mapping[str, str], tail: str) -> Select:
+        """The user's columns, then rsql's. A user's column with one of rsql's names gets the suffix _source."""
+        taken = {name.casefold() for name in (*theirs, *ours)}
+
+        def free(name: str) -> str:
+            while name.casefold() in taken:
+                name += "_source"
+            return name
+
+        names = [free(name) if name.casefold() in ours else name for name in theirs]
+        return cls([*names, *ours], [*theirs.values(), *ours.values()], tail)
+
+    def named(self, dialect: Dialect) -> str:
+        aliases = map(dialect.identifier, self.names)
+        outputs = (
+            sql if sql == alias else f"{sql} AS {alias}"
+            for sql, alias in zip(self.expressions, aliases, strict=True)
+        )
+        return "SELECT\n  " + ",\n  ".join(outputs) + f"\n{self.tail}"
+
+    def positional(self) -> str:
+        return f"SELECT {', '.join(f'{sql} AS o{at}' for at, sql in enumerate(self.expressions))} {self.tail}"
+
+
+def carried(rows: Rows) -> tuple[dict[str, str], dict[str, str]]:
+    """To carry every source column through a subquery: its outputs by alias, and the alias by name."""
+    columns = rows.source.columns
+    aliases = [rows.raw(column) if rows.printed else f"rsql_c{at}" for at, column in enumerate(columns)]
+    pairs = list(zip(aliases, columns, strict=True))
+    return {alias: rows.raw(column) for alias, column in pairs}, {
+        column.name: alias for alias, column in pairs
+    }
+
+
+@dataclass(frozen=True)
+class RowStream:
+    opened: Callable[[], AbstractContextManager[Prepared]]
+    build: Callable[[Prepared], Select]
+    written: Callable[[], None]
+
+    def batches(self, limit: int | None = None) -> Generator[pa.RecordBatch]:
+        with self.opened() as prepared:
+            select = self.build(prepared)
+            sql = select.positional() + ("" if limit is None else f" LIMIT {limit}")
+            with closing(prepared.backend.stream(sql)) as batches:
+                for batch in batches:
+                    yield batch.rename_columns(select.names)
+
+    def dump(self, format: str, file: IO[bytes]) -> None:
+        with closing(self.batches()) as batches:
+            data.WRITERS[format](batches, file)
+
+    def into(self, table: str, replace: bool) -> None:
+        from rsql.queries import user_sql
+
+        with self.opened() as prepared:
+            backend, source = prepared.backend, prepared.rows.source
+            name = user_sql.table_name(table, backend.dialect)
+            if replace and not source.files:
+                read = user_sql.names_in(source.standalone or "", backend.dialect)
+                require(
+                    user_sql.names_in(name, backend.dialect)[-1] not in read,
+                    f"will not replace {table}: it is the source",
+                )
+            backend.write(self.build(prepared).named(backend.dialect), name, replace)
+        self.written()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RowResult(Result):
+    """Rows and nothing else: predictions, or the rows behind a rule."""
+
+    title = "Rows"
+    stream: RowStream = hidden()
+
+    def document(self) -> list[Block]:
+        batches = list(self.stream.batches(_PREVIEW_ROWS + 1))
+        rows = [row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)]
+        shown = [[_cell(value) for value in row] for row in rows[:_PREVIEW_ROWS]]
+        blocks: list[Block] = [Grid(batches[0].schema.names, shown)]
+        if len(rows) > _PREVIEW_ROWS:
+            blocks.append(
+                Text(
+                    f"The first {_PREVIEW_ROWS} rows; --format csv, -o FILE or --into TABLE has them all.",
+                    "note",
+                )
+            )
+        return blocks
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": data.plain(self.to_arrow().to_pylist())}
+
+    def dump(
+        self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None
+    ) -> None:
+        if format == "json":
+            self.stream.dump(format, file)
+        else:
+            super().dump(format, file, table, dialect)
+
+
+def _cell(value: Any) -> Any:
+    return "" if value is None else float(f"{value:.10g}") if isinstance(value, float) else value

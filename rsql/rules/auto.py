@@ -1,0 +1,216 @@
+"""The default rules: grown in rounds on a sample, kept only if they pay for themselves, counted on every row."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from rsql.binning.histograms import histograms
+from rsql.binning.local import equal_frequency
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import members, set_of
+from rsql.coded.scores import class_sizes
+from rsql.coded.signal import Sampler, critical, signals
+from rsql.coded.table import Coded, merged
+from rsql.errors import TimeLimitError
+from rsql.prepare.bins import Bins
+from rsql.prepare.rows import Attribute
+from rsql.prepare.table import Prepared
+from rsql.queries.text import batches
+from rsql.reducts.robust import best_pair
+from rsql.rules.features import SLOTS, Features
+from rsql.rules.growth import Climber, Grower
+from rsql.rules.rule import Rule
+from rsql.rules.selection import Candidate, Choice, Pool
+
+_SAMPLE_ROWS = 25_000
+_COLUMNS = 60
+_FINE_BINS = 20
+_CLIMBERS = 24
+_ROUNDS = 40
+_PATIENCE = 3
+_WORK = 500_000_000  # rows x climbers x features, summed over the rounds
+
+
+def auto_rules(
+    prepared: Prepared,
+    refine: Sequence[str],
+    seed: int,
+    max_length: int,
+    min_support: int,
+    min_confidence: float,
+) -> tuple[list[Rule], Any, bool, Prepared]:
+    """The rules, the default decision, whether the search ended by itself, and the table with `refine` cut finer."""
+    encoding = Encoding(_finer(prepared, refine))
+    table, backend = encoding.table, prepared.backend
+    sampler = Sampler(table, _SAMPLE_ROWS, seed)
+    attributes, pair = _screen(sampler)
+    features = Features(encoding, sampler.rows, attributes)
+    sizes, rules, finished = class_sizes(table), [], True
+    default = sizes.most_common(1)[0][0]
+    if features.features and len(sizes) > 1 and max_length:
+        rows = Coded.of(
+            backend, features.layout, merged(features.layout, features.select(sampler.rows)), table.total
+        )
+        seeds = [
+            s
+            for attribute in members(pair)
+            for s in _seeds(features, attribute, prepared.conditions[attribute])
+        ]
+        share = class_sizes(rows).total() / table.total
+        learner = _Learner(features, rows, max_length, min_support * share, min_confidence, seed)
+        finished = learner.learn(seeds)
+        rules, default = learner.choice.rules, learner.choice.default
+    with backend.overtime():
+        decisions = encoding.decisions(sizes)
+        counted = zip(rules, _recount(features, table, rules), strict=True)
+        spelled = [
+            Rule.counted(features.conditions(mask), decisions[d], *counts, sizes[d], table.total)
+            for (d, mask), counts in counted
+        ]
+    return spelled, decisions[default], finished, encoding.prepared
+
+
+def _finer(prepared: Prepared, names: Sequence[str]) -> Prepared:
+    """Bins chosen for a whole column are too coarse for a rule, which may want a cut that matters only locally."""
+    attributes = [attribute for attribute in prepared.conditions if attribute.name in names]
+    finer: dict[str, Bins] = {}
+    for attribute, histogram in zip(
+        attributes, histograms(prepared.profile, [a.column for a in attributes]), strict=True
+    ):
+        assert attribute.bins
+        cuts = {*attribute.bins.cuts, *histogram.cuts(equal_frequency(histogram.counts, _FINE_BINS))}
+        finer[attribute.name] = (
+            replace(attribute.bins, cuts=tuple(sorted(cuts))) if len(cuts) < SLOTS - 1 else attribute.bins
+        )
+    return prepared.with_bins(finer)
+
+
+def _screen(sampler: Sampler) -> tuple[list[int], int]:
+    """The attributes worth growing rules on, and a pair among them that matters only together."""
+    width = len(sampler.table.layout.fields)
+    if not width:
+        return [], 0
+    alone = signals(sampler.rows, 0, [1 << attribute for attribute in range(width)])
+    quiet = set_of(a for a, signal in enumerate(alone) if signal.z < critical(0.01, width))
+    pair = best_pair(sampler, 0, quiet)
+    strongest = sorted(range(width), key=lambda attribute: -alone[attribute].z)[:_COLUMNS]
+    return sorted({*strongest, *members(pair)}), pair
+
+
+def _seeds(features: Features, attribute: int, coarse: Attribute) -> list[tuple[int, int]]:
+    """Opening conditions on an attribute that shows no promise alone: one for each of its bins or values."""
+    seeds = []
+    fine = features.encoding.books[attribute].attribute.bins
+    for at, feature in enumerate(features.features):
+        if feature.attribute == attribute:
+            edges: Sequence[int] = range(feature.width + 1)
+            if fine and coarse.bins and feature.ordered:
+                edges = [1, *(fine.cuts.index(cut) + 2 for cut in coarse.bins.cuts), feature.width]
+            everything = (1 << feature.width) - 1
+            seeds += [
+                (at, everything & ~((1 << end) - (1 << start)))
+                for start, end in zip(edges, edges[1:], strict=False)
+            ]
+    return seeds
+
+
+class _Learner:
+    def __init__(
+        self,
+        features: Features,
+        rows: Coded,
+        max_length: int,
+        min_support: float,
+        min_confidence: float,
+        seed: int,
+    ) -> None:
+        self.features, self.rows, self.backend = features, rows, rows.backend
+        self.limits, self.rng = (min_support, min_confidence), random.Random(seed)
+        self.grower = Grower(features, rows, max_length)
+        self.sizes = class_sizes(rows)
+        default, size = self.sizes.most_common(1)[0]
+        self.choice = Choice([], default, self.sizes.total() - size, math.inf)
+
+    def learn(self, seeds: Sequence[tuple[int, int]]) -> bool:
+        """Each round grows rules for the rows that the chosen ones leave, then chooses again."""
+        features, pool, idle, finished = self.features, None, 0, False
+        spare: list[Candidate] = []
+        # A rule that matches every row makes the pool count the rows that no other rule matches.
+        anything: Candidate = (self.choice.default, (0,) * len(features.features))
+        rounds = max(6, min(_ROUNDS, _WORK // (self.rows.size * _CLIMBERS * len(features.features) * 2)))
+        with suppress(TimeLimitError):
+            for _ in range(rounds):
+                self.backend.progress(f"growing rules: {len(self.choice.rules)} so far")
+                with self.backend.scope():
+                    grown = self._grow(seeds)
+                candidates = list(dict.fromkeys([anything, *self.choice.rules, *spare, *grown]))
+                pool = Pool(features, self.rows, candidates, *self.limits)
+                before, defaults = self.choice, [decision for decision, _ in self.sizes.most_common(2)]
+                self.choice, tried = pool.best(before, defaults)
+                spare = list(dict.fromkeys([*tried, *pool.broadest(self.choice.default)]))
+                idle = idle + 1 if self.choice.bits > before.bits * 0.998 else 0
+                if idle == _PATIENCE:
+                    break
+            finished = True
+        if pool is None:
+            self.backend.check_time()
+        else:
+            self.choice = pool.illustrated(self.choice, 2)
+        return finished
+
+    def _state(self) -> str:
+        """The rows, each with the rule that decides it rightly, or -2."""
+        rules, words = self.choice.rules, ", ".join(self.features.layout.words)
+        tests = " ".join(
+            f"WHEN {self.features.test(mask)} THEN CASE WHEN d = {decision} THEN {at} ELSE -2 END"
+            for at, (decision, mask) in enumerate(rules)
+        )
+        decider = f"CASE {tests} ELSE -2 END" if rules else "-2"
+        return self.backend.materialize(
+            f"SELECT {words}, d, w, {decider} AS decider FROM {self.rows.relation} AS t"
+        )
+
+    def _grow(self, seeds: Sequence[tuple[int, int]]) -> list[Candidate]:
+        state, rng = self._state(), self.rng
+        found = self.backend.query(
+            f"SELECT d, SUM(w) FROM {state} AS t WHERE decider = -2 GROUP BY d ORDER BY d"
+        )
+        needs = {
+            decision: math.sqrt(size) / (3 if decision == self.choice.default else 1)
+            for decision, size in found
+        }
+        climbers = []
+        if needs:
+            shares = Counter(rng.choices(list(needs), list(needs.values()), k=_CLIMBERS))
+            if len(needs) <= 2 * _CLIMBERS:
+                shares.update(needs.keys() - shares.keys())
+            climbers = self.grower.starts(state, dict(sorted(shares.items())), seeds, rng)
+        chosen = list(enumerate(self.choice.rules))
+        for at, (decision, mask) in rng.sample(chosen, min(len(chosen), _CLIMBERS // 2)):
+            climbers.append(
+                Climber(
+                    decision, mask, self.sizes[decision] * rng.choice((0.3, 0.03, 0.003)) + 2, replaces=at
+                )
+            )
+        return self.grower.climb(state, climbers)
+
+
+def _recount(features: Features, table: Coded, rules: Sequence[Candidate]) -> list[tuple[int, int]]:
+    counts = []
+    for batch in batches(rules, 1000):
+        sums = ", ".join(f"SUM(CASE WHEN {features.test(mask)} THEN w ELSE 0 END)" for _, mask in batch)
+        found = {
+            d: sizes
+            for d, *sizes in table.backend.query(
+                f"SELECT d, {sums} FROM ({features.select(table)}) AS t GROUP BY d"
+            )
+        }
+        counts += [
+            (int(found[d][at]), sum(int(sizes[at]) for sizes in found.values()))
+            for at, (d, _) in enumerate(batch)
+        ]
+    return counts

@@ -1,0 +1,181 @@
+"""Grows many rules at once by hill climbing. One query counts every move of every rule."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rsql.coded.table import Coded
+from rsql.queries.text import chained, pick
+from rsql.rules.features import Features, Mask
+
+Array = NDArray[np.float64]
+
+_MOVES = 9
+_SETTLED_WORTH = 0.1  # of a row that other rules already get right
+_LEAST_CAUTION = 2
+
+
+@dataclass
+class Climber:
+    """A rule on the move. Its score is (good + caution * prior) / (good + bad + caution).
+
+    High caution favours general rules. It falls whenever no move helps, so the rule gets purer by steps.
+    """
+
+    decision: int
+    mask: Mask
+    caution: float
+    replaces: int = -1  # a chosen rule whose rows count as wanted
+    pinned: int = -1  # a feature that the first moves leave alone
+
+
+class Grower:
+    def __init__(self, features: Features, rows: Coded, max_length: int) -> None:
+        self.features, self.rows, self.max_length = features, rows, max_length
+        widths = np.array([feature.width for feature in features.features])
+        self.slots = np.arange(widths.max())
+        self.real = self.slots < widths[:, None]
+        self.ordered = np.array([feature.ordered for feature in features.features])
+
+    def counts(self, state: str, climbers: Sequence[Climber]) -> tuple[Array, Array]:
+        """Good and bad rows (climber x feature x slot) among those that meet all the rule's other conditions.
+
+        `state` has the rows, with `decider`: the chosen rule that gets each right, or -2.
+        """
+        features, dialect = self.features, self.rows.backend.dialect
+        fields, words = features.layout.fields, features.layout.words
+        rules = features.constants(
+            [c.mask for c in climbers],
+            climber=range(len(climbers)),
+            claim=[c.decision for c in climbers],
+            replaces=[c.replaces for c in climbers],
+        )
+        broken = [f"({word} & f{at})" for at, word in enumerate(words)]
+        count = chained("+", [f"CAST({dialect.bit_count(bits)} AS INTEGER)" for bits in broken])
+        near = (
+            f"SELECT climber, {', '.join(words)}, {count} AS misses, {', '.join(f'{b} AS x{at}' for at, b in enumerate(broken))}, "
+            f"CASE WHEN d <> claim THEN 0 WHEN decider IN (-2, replaces) THEN w * {round(1 / _SETTLED_WORTH)} ELSE w END AS good, "
+            f"CASE WHEN d <> claim THEN w ELSE 0 END AS bad FROM {state} AS t CROSS JOIN {rules}"
+        )
+        places = dialect.constants(
+            "places", {"word": [f.word for f in fields], "mask": [f.mask for f in fields]}
+        )
+        bounds = [str(at) for at in range(1, len(words))]
+        missed = [f"x{at}" for at in range(len(words))]
+        # A row that meets every condition counts for each feature; one that misses one, only for that one.
+        found = self.rows.backend.query(
+            f"WITH rsql_near AS (SELECT * FROM ({near}) AS t WHERE misses <= 1) "
+            f"SELECT climber, word, bit, CAST(SUM(good) AS BIGINT), CAST(SUM(bad) AS BIGINT) FROM ("
+            f"SELECT climber, word, {pick('word', bounds, words)} & mask AS bit, good, bad FROM rsql_near CROSS JOIN {places} WHERE misses = 0 "
+            f"UNION ALL SELECT climber, CASE {' '.join(f'WHEN {x} <> 0 THEN {at}' for at, x in enumerate(missed))} END, "
+            f"{chained('|', missed)}, good, bad FROM rsql_near WHERE misses = 1) AS t GROUP BY climber, word, bit"
+        )
+        table = np.array(found, dtype=np.int64).reshape(-1, 5)
+        by_bit = np.zeros((2, len(climbers), len(words) * 64 + len(self.slots)))
+        by_bit[:, table[:, 0], table[:, 1] * 64 + np.bitwise_count(table[:, 2] - 1)] = table[:, 3:].T
+        starts = np.array([field.word * 64 + field.shift for field in fields])
+        good, bad = by_bit[:, :, starts[:, None] + self.slots] * self.real
+        return good * _SETTLED_WORTH, bad
+
+    def starts(
+        self, state: str, shares: dict[int, int], seeds: Sequence[tuple[int, int]], rng: random.Random
+    ) -> list[Climber]:
+        """For each class, one climber from nothing and others from a promising condition each."""
+        blank = (0,) * len(self.features.features)
+        climbers = [Climber(decision, blank, 0) for decision in shares]
+        good, bad = self.counts(state, climbers)
+        for at, (decision, count) in enumerate(shares.items()):
+            climbers[at].caution = wanted = max(good[at, 0].sum(), _LEAST_CAUTION)
+            promise = (
+                good[at] ** 2
+                / np.maximum(good[at] + bad[at], 1)
+                * (good[at] + bad[at] < (good + bad)[at, 0].sum())
+            )
+            picks = rng.choices(
+                range(promise.size), np.ravel(promise + 1e-9 * self.real).tolist(), k=count - 1
+            )
+            openings = [self._around(*divmod(pick, len(self.slots))) for pick in dict.fromkeys(picks)]
+            for feature, forbidden in [*openings, *rng.sample(seeds, min(len(seeds), 4))]:
+                mask = (*blank[:feature], forbidden, *blank[feature + 1 :])
+                climbers.append(Climber(decision, mask, wanted * rng.choice((1, 0.3, 0.1)), pinned=feature))
+        return climbers
+
+    def _around(self, feature: int, slot: int) -> tuple[int, int]:
+        """The condition that allows one slot or, on a fine scale, its neighbourhood."""
+        width = self.features.features[feature].width
+        reach = width // 8 if self.ordered[feature] and slot else 0
+        allowed = range(max(slot - reach, min(slot, 1)), slot + reach + 1)
+        return feature, sum(1 << other for other in range(width) if other not in allowed)
+
+    def climb(self, state: str, climbers: list[Climber]) -> list[tuple[int, Mask]]:
+        """Every rule that the climbers pass through, as (decision, mask)."""
+        visited = {(c.decision, c.mask): None for c in climbers if any(c.mask)}
+        for move in range(_MOVES):
+            if not climbers:
+                break
+            good, bad = self.counts(state, climbers)
+            moved = []
+            for climber, own_good, own_bad in zip(climbers, good, bad, strict=True):
+                climber.pinned = climber.pinned if move < 2 else -1
+                if self._move(climber, own_good, own_bad) and (climber.decision, climber.mask) not in visited:
+                    visited[climber.decision, climber.mask] = None
+                    moved.append(climber)
+            climbers = moved
+        return list(visited)
+
+    def _move(self, climber: Climber, good: Array, bad: Array) -> bool:
+        """Gives one feature its best condition, given the others. False if none improves the rule."""
+        current = (np.array(climber.mask)[:, None] >> self.slots & 1 == 0) & self.real
+        unused = np.array(climber.mask) == 0
+        rows = good + bad
+        kept, matched = (good * current)[0].sum(), (rows * current)[0].sum()
+        if not kept:
+            return False
+        while True:
+            score = kept / (matched + climber.caution)
+            allowed = self._best_slots(good - score * rows, rows)
+            scores = (good * allowed).sum(axis=1) / ((rows * allowed).sum(axis=1) + climber.caution)
+            # At an equal score, a condition is better gone.
+            free = good.sum(axis=1) / (rows.sum(axis=1) + climber.caution) * (1 + 1e-6)
+            dropping = ~unused & (free >= scores)
+            scores = np.where(dropping, free, scores)
+            if (~unused).sum() >= self.max_length:
+                scores[unused] = 0
+            if climber.pinned >= 0:
+                scores[climber.pinned] = 0
+            best = int(scores.argmax())
+            if scores[best] > score * (1 + 1e-9):
+                forbidden = 0 if dropping[best] else int(((self.real & ~allowed)[best] << self.slots).sum())
+                climber.mask = (*climber.mask[:best], forbidden, *climber.mask[best + 1 :])
+                return True
+            if climber.caution <= _LEAST_CAUTION:
+                return False
+            climber.caution = max(climber.caution / 3, _LEAST_CAUTION)
+
+    def _best_slots(self, gains: Array, rows: Array) -> NDArray[np.bool_]:
+        """For each feature, the slots with the highest total gain: any set, or for an ordered one a range."""
+        chosen = gains > 0
+        seen = rows > 0
+        # Values that no row has here go with the majority, which keeps the condition short.
+        chosen |= ~seen & self.real & (2 * chosen.sum(axis=1) > seen.sum(axis=1))[:, None]
+        if self.ordered.any():
+            scale = gains[self.ordered]
+            totals = np.cumsum(scale, axis=1)
+            rises = totals - np.minimum.accumulate(totals, axis=1)
+            end = rises.argmax(axis=1)[:, None]
+            start = np.where(self.slots <= end, totals, np.inf).argmin(axis=1)[:, None]
+            inside = (self.slots > start) & (self.slots <= end)
+            # Open an end beyond which there are no rows.
+            occupied = seen[self.ordered] & (self.slots > 0)
+            inside |= (
+                (self.slots > 0)
+                & (self.slots <= start)
+                & ~(occupied & (self.slots <= start)).any(axis=1)[:, None]
+            )
+            inside |= (self.slots > end) & ~(occupied & (self.slots > end)).any(axis=1)[:, None]
+            only_missing = (scale[:, 0] > rises.max(axis=1))[:, None]
+            chosen[self.ordered] = np.where(only_missing, self.slots == 0, inside) & self.real[self.ordered]
+        return chosen
