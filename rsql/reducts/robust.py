@@ -101,9 +101,9 @@ def curve(table: Coded, order: Sequence[int], seed: int) -> tuple[list[Quality],
             )
             own = [*layout.keys(set_of(order[:length]), "t."), "t.d"]
             joins.append(f"JOIN ({level}) AS {name} ON {equal(own, prefixed(name, [*keys, 'd']))}")
-            votes.insert(
-                0, f"CASE WHEN {name}.c - 1 > {name}.rival THEN 1 WHEN {name}.c - 1 < {name}.rival THEN 0 END"
-            )
+            vote = f"WHEN {name}.c - 1 > {name}.rival THEN 1 WHEN {name}.c - 1 < {name}.rival THEN 0"
+            # With no column, leaving a row out would always tip an even balance against it.
+            votes.insert(0, f"CASE {vote if length else f'WHEN {name}.place = 1 THEN 1'} END")
             sums += [f"SUM(CASE WHEN {name}.{test} THEN w ELSE 0 END)" for test in ("rival = 0", "place = 1")]
             sums.append(f"SUM(w * COALESCE({', '.join(votes)}))")
         return f"SELECT SUM(w) AS total, {aliased(numbered('s', sums))} FROM {rows} AS t {' '.join(joins)}"
