@@ -45,7 +45,7 @@ class Codebook:
             return {code: self.values[code - 1] if code else None for code in codes}
         wanted = rows.dialect.constants("wanted", {"code": sorted({0, *codes})})
         found = f"SELECT t.code, t.v FROM {self.dictionary} AS t JOIN {wanted} ON t.code = wanted.code"
-        return {0: None, **dict(rows.backend.query(found))}
+        return dict(rows.backend.query(found)) | ({0: None} if 0 in codes else {})
 
 
 def codebooks(profile: Profile, attributes: Sequence[Attribute]) -> list[Codebook]:

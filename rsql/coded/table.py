@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rsql.backends.base import Backend, Row
-from rsql.coded.layout import Layout
+from rsql.coded.layout import Layout, members, set_of
 from rsql.queries import templates
 from rsql.queries.text import aliased, batches, chained, equal, numbered, pick, prefixed, union
 
@@ -161,3 +161,13 @@ class Coded:
             keys = [f"(k{name.removeprefix('mask')} & {name})" for name in constants if name != "number"]
         source = f"{rows} AS t CROSS JOIN {self.backend.dialect.constants('sets', constants)}"
         return Fan(source, "number", keys or layout.keys(0))
+
+
+def incomplete(table: Coded, attributes: int) -> int:
+    """Those of `attributes` that are missing in some row."""
+    found = 0
+    for batch in batches(list(members(attributes)), 1000):
+        least = ", ".join(f"MIN({table.layout.fields[at].sql()})" for at in batch)
+        codes = table.backend.query(f"SELECT {least} FROM {table.relation} AS t")[0]
+        found |= set_of(at for at, code in zip(batch, codes, strict=True) if code == 0)
+    return found

@@ -22,7 +22,7 @@ from rsql.prepare.table import Prepared
 from rsql.queries.text import batches
 from rsql.reducts.robust import best_pair
 from rsql.rules.features import SLOTS, Features
-from rsql.rules.growth import Climber, Grower
+from rsql.rules.growth import BROAD, LAST, MEND, Aim, Climber, Grower
 from rsql.rules.rule import Rule
 from rsql.rules.selection import Candidate, Choice, Pool
 
@@ -163,39 +163,38 @@ class _Learner:
         return finished
 
     def _state(self) -> str:
-        """The rows, each with the rule that decides it rightly, or -2."""
+        """The rows, each with the rule that decides it and whether rightly."""
         rules, words = self.choice.rules, ", ".join(self.features.layout.words)
-        tests = " ".join(
-            f"WHEN {self.features.test(mask)} THEN CASE WHEN d = {decision} THEN {at} ELSE -2 END"
-            for at, (decision, mask) in enumerate(rules)
-        )
-        decider = f"CASE {tests} ELSE -2 END" if rules else "-2"
+        tests = " ".join(f"WHEN {self.features.test(mask)} THEN {at}" for at, (_, mask) in enumerate(rules))
+        decided = f"SELECT t.*, {f'CASE {tests} ELSE -1 END' if rules else '-1'} AS decider FROM {self.rows.relation} AS t"
+        claims = {"number": range(-1, len(rules)), "claim": [self.choice.default, *(d for d, _ in rules)]}
         return self.backend.materialize(
-            f"SELECT {words}, d, w, {decider} AS decider FROM {self.rows.relation} AS t"
+            f"SELECT {words}, d, w, decider, d = claim AS is_right FROM ({decided}) AS t "
+            f"JOIN {self.backend.dialect.constants('claims', claims)} ON number = decider"
         )
 
     def _grow(self, seeds: Sequence[tuple[int, int]]) -> list[Candidate]:
         state, rng = self._state(), self.rng
-        found = self.backend.query(
-            f"SELECT d, SUM(w) FROM {state} AS t WHERE decider = -2 GROUP BY d ORDER BY d"
-        )
-        needs = {
-            decision: math.sqrt(size) / (3 if decision == self.choice.default else 1)
-            for decision, size in found
-        }
+        needs: Counter[tuple[int, Aim]] = Counter()
+        for decision, uncovered, is_right, size in self.backend.query(
+            f"SELECT d, decider < 0, is_right, SUM(w) FROM {state} AS t GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
+        ):
+            if not is_right:
+                needs[decision, MEND if self.choice.rules else BROAD] += int(size)
+            if uncovered and self.choice.rules and not is_right:
+                needs[decision, LAST] += int(size)
+            if uncovered and is_right:
+                # Another default might need fewer rules, but only if this class has some to offer.
+                needs[decision, BROAD] += min(int(size), int(self.choice.errors) + 10 * len(self.choice.rules))
         climbers = []
         if needs:
-            shares = Counter(rng.choices(list(needs), list(needs.values()), k=_CLIMBERS))
-            if len(needs) <= 2 * _CLIMBERS:
-                shares.update(needs.keys() - shares.keys())
-            climbers = self.grower.starts(state, dict(sorted(shares.items())), seeds, rng)
+            teams = Counter(rng.choices(list(needs), [math.sqrt(size) for size in needs.values()], k=_CLIMBERS))
+            teams.update([need for need, _ in needs.most_common(2 * _CLIMBERS) if need not in teams])
+            climbers = self.grower.starts(state, teams, seeds, rng)
         chosen = list(enumerate(self.choice.rules))
         for at, (decision, mask) in rng.sample(chosen, min(len(chosen), _CLIMBERS // 2)):
-            climbers.append(
-                Climber(
-                    decision, mask, self.sizes[decision] * rng.choice((0.3, 0.03, 0.003)) + 2, replaces=at
-                )
-            )
+            caution = self.sizes[decision] * rng.choice((0.3, 0.03, 0.003)) + 2
+            climbers.append(Climber(decision, mask, MEND, caution, replaces=at))
         return self.grower.climb(state, climbers)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import WORD_BITS, Layout, members
-from rsql.coded.table import Coded
+from rsql.coded.layout import WORD_BITS, Layout, members, set_of
+from rsql.coded.table import Coded, incomplete
 from rsql.prepare.rows import Attribute
 from rsql.queries.dialects import ORDERED
 from rsql.queries.text import aliased, batches, chained
@@ -36,6 +36,7 @@ class Features:
     def __init__(self, encoding: Encoding, sample: Coded, attributes: Sequence[int]) -> None:
         self.encoding = encoding
         self.features = [feature for at in attributes for feature in self._of(sample, at)]
+        self.gapless = ~incomplete(encoding.table, set_of(attributes))
         self.layout = Layout(feature.width for feature in self.features)
 
     def _of(self, sample: Coded, at: int) -> list[Feature]:
@@ -114,11 +115,12 @@ class Features:
         allowed = set.intersection(*closed) - banned if closed else None
         if allowed and parts[0][0].ordered:
             return _range(book.attribute, book.values or (), min(allowed), max(allowed))
+        if self.gapless >> at & 1:
+            banned, allowed = banned - {0}, None if allowed is None else allowed - {0}
         # "Not these few" reads better, and gives values never seen in training the benefit of the doubt.
-        wanted = allowed is not None and (parts[0][0].has_rest or len(allowed) <= max(3, len(banned - {0})))
-        codes = allowed if wanted and allowed is not None else banned
-        decoded = book.decode(rows, codes)
-        return [among(book.attribute.name, [decoded[code] for code in codes], wanted)]
+        if allowed is not None and (parts[0][0].has_rest or len(allowed) <= len(banned) + (len(banned) > 1)):
+            return [among(book.attribute.name, book.decode(rows, allowed).values())]
+        return [among(book.attribute.name, book.decode(rows, banned).values(), wanted=False)] if banned else []
 
 
 def _range(attribute: Attribute, values: Sequence[object], first: int, last: int) -> list[Condition]:

@@ -3,32 +3,50 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsql.coded.table import Coded
-from rsql.queries.text import chained, pick
+from rsql.queries.text import aliased, chained, numbered, pick
 from rsql.rules.features import Features, Mask
 
 Array = NDArray[np.float64]
 
-_MOVES = 9
-_SETTLED_WORTH = 0.1  # of a row that other rules already get right
-_LEAST_CAUTION = 2
+_MOVES = 10
+_LEAST_CAUTION = 1
+_FULL = 100  # the worth of a row, in the whole numbers that SQL adds up
+
+
+class Aim(NamedTuple):
+    """What a row is worth to a climber, by what the chosen rules do with it now.
+
+    A row of the climber's class that they get wrong is worth _FULL; one of another class that they get right
+    costs _FULL.
+    """
+
+    by_default: int  # its own class, right only thanks to the default
+    by_rule: int  # its own class, already right by a rule
+    lost_anyway: int  # another class, already wrong
+    covered: int  # 0 hides the rows that any rule covers, as they are from a rule that is tried last
+
+
+BROAD, MEND, LAST = Aim(_FULL, 5, _FULL, 1), Aim(1, 1, _FULL // 2, 1), Aim(0, 0, _FULL // 2, 0)
 
 
 @dataclass
 class Climber:
-    """A rule on the move. Its score is (good + caution * prior) / (good + bad + caution).
+    """A rule on the move. Its score is good / (good + bad + caution).
 
     High caution favours general rules. It falls whenever no move helps, so the rule gets purer by steps.
     """
 
     decision: int
     mask: Mask
-    caution: float
-    replaces: int = -1  # a chosen rule whose rows count as wanted
+    aim: Aim
+    caution: float = 0
+    replaces: int = -2  # a chosen rule whose rows count as wanted
     pinned: int = -1  # a feature that the first moves leave alone
 
 
@@ -43,7 +61,7 @@ class Grower:
     def counts(self, state: str, climbers: Sequence[Climber]) -> tuple[Array, Array]:
         """Good and bad rows (climber x feature x slot) among those that meet all the rule's other conditions.
 
-        `state` has the rows, with `decider`: the chosen rule that gets each right, or -2.
+        `state` has the rows, with `decider`, the number of the rule that decides each or -1, and `is_right`.
         """
         features, dialect = self.features, self.rows.backend.dialect
         fields, words = features.layout.fields, features.layout.words
@@ -52,55 +70,53 @@ class Grower:
             climber=range(len(climbers)),
             claim=[c.decision for c in climbers],
             replaces=[c.replaces for c in climbers],
+            **{name: [getattr(c.aim, name) for c in climbers] for name in Aim._fields},
         )
-        broken = [f"({word} & f{at})" for at, word in enumerate(words)]
-        count = chained("+", [f"CAST({dialect.bit_count(bits)} AS INTEGER)" for bits in broken])
+        broken = numbered("x", (f"({word} & f{at})" for at, word in enumerate(words)))
+        misses = chained("+", [f"CAST({dialect.bit_count(bits)} AS INTEGER)" for bits in broken.values()])
         near = (
-            f"SELECT climber, {', '.join(words)}, {count} AS misses, {', '.join(f'{b} AS x{at}' for at, b in enumerate(broken))}, "
-            f"CASE WHEN d <> claim THEN 0 WHEN decider IN (-2, replaces) THEN w * {round(1 / _SETTLED_WORTH)} ELSE w END AS good, "
-            f"CASE WHEN d <> claim THEN w ELSE 0 END AS bad FROM {state} AS t CROSS JOIN {rules}"
+            f"SELECT climber, {', '.join(words)}, {misses} AS misses, {aliased(broken)}, "
+            f"w * CASE WHEN d <> claim THEN 0 WHEN NOT is_right OR decider = replaces THEN {_FULL} "
+            "WHEN decider < 0 THEN by_default ELSE by_rule END AS good, "
+            f"w * CASE WHEN d = claim THEN 0 WHEN is_right OR decider = replaces THEN {_FULL} "
+            f"ELSE lost_anyway END AS bad FROM {state} AS t CROSS JOIN {rules} "
+            f"WHERE {misses} <= 1 AND (covered = 1 OR decider < 0)"
         )
-        places = dialect.constants(
-            "places", {"word": [f.word for f in fields], "mask": [f.mask for f in fields]}
-        )
-        bounds = [str(at) for at in range(1, len(words))]
-        missed = [f"x{at}" for at in range(len(words))]
         # A row that meets every condition counts for each feature; one that misses one, only for that one.
+        places = dialect.constants("places", {"word": [f.word for f in fields], "mask": [f.mask for f in fields]})
+        own_word = pick("word", [str(at) for at in range(1, len(words))], words)
+        missed_word = " ".join(f"WHEN {bits} <> 0 THEN {at}" for at, bits in enumerate(broken))
         found = self.rows.backend.query(
-            f"WITH rsql_near AS (SELECT * FROM ({near}) AS t WHERE misses <= 1) "
-            f"SELECT climber, word, bit, CAST(SUM(good) AS BIGINT), CAST(SUM(bad) AS BIGINT) FROM ("
-            f"SELECT climber, word, {pick('word', bounds, words)} & mask AS bit, good, bad FROM rsql_near CROSS JOIN {places} WHERE misses = 0 "
-            f"UNION ALL SELECT climber, CASE {' '.join(f'WHEN {x} <> 0 THEN {at}' for at, x in enumerate(missed))} END, "
-            f"{chained('|', missed)}, good, bad FROM rsql_near WHERE misses = 1) AS t GROUP BY climber, word, bit"
+            f"WITH rsql_near AS ({near}) "
+            "SELECT climber, word, slot, CAST(SUM(good) AS BIGINT), CAST(SUM(bad) AS BIGINT) FROM ("
+            f"SELECT climber, word, {own_word} & mask AS slot, good, bad "
+            f"FROM rsql_near CROSS JOIN {places} WHERE misses = 0 UNION ALL "
+            f"SELECT climber, CASE {missed_word} END, {chained('|', list(broken))}, good, bad "
+            "FROM rsql_near WHERE misses = 1) AS t GROUP BY climber, word, slot"
         )
         table = np.array(found, dtype=np.int64).reshape(-1, 5)
         by_bit = np.zeros((2, len(climbers), len(words) * 64 + len(self.slots)))
         by_bit[:, table[:, 0], table[:, 1] * 64 + np.bitwise_count(table[:, 2] - 1)] = table[:, 3:].T
         starts = np.array([field.word * 64 + field.shift for field in fields])
         good, bad = by_bit[:, :, starts[:, None] + self.slots] * self.real
-        return good * _SETTLED_WORTH, bad
+        return good / _FULL, bad / _FULL
 
     def starts(
-        self, state: str, shares: dict[int, int], seeds: Sequence[tuple[int, int]], rng: random.Random
+        self, state: str, teams: dict[tuple[int, Aim], int], seeds: Sequence[tuple[int, int]], rng: random.Random
     ) -> list[Climber]:
-        """For each class, one climber from nothing and others from a promising condition each."""
+        """For each class and aim, one climber from nothing and the rest from a promising condition each."""
         blank = (0,) * len(self.features.features)
-        climbers = [Climber(decision, blank, 0) for decision in shares]
-        good, bad = self.counts(state, climbers)
-        for at, (decision, count) in enumerate(shares.items()):
-            climbers[at].caution = wanted = max(good[at, 0].sum(), _LEAST_CAUTION)
-            promise = (
-                good[at] ** 2
-                / np.maximum(good[at] + bad[at], 1)
-                * (good[at] + bad[at] < (good + bad)[at, 0].sum())
-            )
-            picks = rng.choices(
-                range(promise.size), np.ravel(promise + 1e-9 * self.real).tolist(), k=count - 1
-            )
+        climbers = [Climber(decision, blank, aim) for decision, aim in teams]
+        for first, size, good, bad in zip(list(climbers), teams.values(), *self.counts(state, climbers), strict=True):
+            first.caution = max(good[0].sum(), _LEAST_CAUTION)
+            rows = good + bad
+            promise = good**2 / np.maximum(rows, 1) * (rows < rows[0].sum()) + 1e-9 * self.real
+            picks = rng.choices(range(promise.size), np.ravel(promise).tolist(), k=size - 1)
             openings = [self._around(*divmod(pick, len(self.slots))) for pick in dict.fromkeys(picks)]
-            for feature, forbidden in [*openings, *rng.sample(seeds, min(len(seeds), 4))]:
+            for feature, forbidden in [*openings, *rng.sample(seeds, min(len(seeds), 3))]:
                 mask = (*blank[:feature], forbidden, *blank[feature + 1 :])
-                climbers.append(Climber(decision, mask, wanted * rng.choice((1, 0.3, 0.1)), pinned=feature))
+                caution = first.caution * rng.choice((3, 1, 0.3))
+                climbers.append(Climber(first.decision, mask, first.aim, caution, pinned=feature))
         return climbers
 
     def _around(self, feature: int, slot: int) -> tuple[int, int]:

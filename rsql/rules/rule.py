@@ -93,8 +93,8 @@ class Rule(NamedTuple):
 
 
 def reliability(support: Any, matches: Any) -> Any:
-    """Laplace's estimate of confidence, which trusts 90 of 91 above 2 of 2. Rules are tried in this order."""
-    return (support + 1) / (matches + 2)
+    """Rules are tried in this order: by confidence, and where that is equal, by support."""
+    return support / (matches + 0.001)
 
 
 def ranked(rules: Iterable[Rule]) -> list[Rule]:

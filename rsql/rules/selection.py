@@ -15,7 +15,7 @@ from rsql.rules.rule import reliability
 Candidate = tuple[int, Mask]  # a decision, and the rule's mask
 
 # Conditions overlap, so a rule can be named in fewer bits than a plain listing of them takes.
-_BIT_PRICE = 0.5
+_BIT_PRICE = 0.65
 _RULE_BITS = 2
 
 
@@ -108,6 +108,7 @@ class Pool:
                 - self.prices[n]
                 for n in self.usable
                 if self.candidates[n][0] == choice.default and chosen.gain(n) >= 0
+                if self.support[n] * self.total > share * self.weights[self.matches[n]].sum()
             }
             if max(worth.values(), default=0) < share / 10:
                 break
