@@ -10,11 +10,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rsql.coded.conflicts import SAMPLE_ROWS, Conflict, closest_pairs, differences, read_conflicts
-from rsql.coded.layout import members, set_of
+from rsql.coded.layout import members
 from rsql.coded.scores import Counts
-from rsql.coded.table import Coded
+from rsql.coded.table import Coded, incomplete
 from rsql.errors import require
-from rsql.queries.text import aliased, batches, chained, equal, numbered, prefixed
+from rsql.queries.text import aliased, chained, equal, numbered, prefixed
 
 MAX_ROWS_TIMES_PATTERNS = 400_000_000
 
@@ -37,14 +37,8 @@ class Tolerance:
         """`keys_only`: there is no decision, so any two rows that C tells apart must stay apart."""
         self.table, self.keys_only, self.layout = table, keys_only, table.layout
         self.words = self.layout.words
-        gaps: list[int] = []
-        for batch in batches(self.layout.fields, 1000):
-            tests = ", ".join(f"MIN({field.sql()})" for field in batch)
-            gaps += table.backend.query(f"SELECT {tests} FROM {table.relation} AS t")[0]
-        self.incomplete = set_of(at for at, least in enumerate(gaps) if least == 0)
-        patterns = (
-            f"SELECT DISTINCT {aliased(self.pattern(self.layout.everything))} FROM {table.relation} AS t"
-        )
+        self.incomplete = incomplete(table, self.layout.everything)
+        patterns = f"SELECT DISTINCT {aliased(self.pattern(self.layout.everything))} FROM {table.relation} AS t"
         count = table.backend.query(f"SELECT COUNT(*) FROM ({patterns}) AS t")[0][0]
         require(
             count * table.size <= MAX_ROWS_TIMES_PATTERNS,
@@ -56,18 +50,14 @@ class Tolerance:
         """For each word, the mask of those of `attributes` that a row has."""
         terms = [[f"CAST({mask} AS BIGINT)"] for mask in self.layout.masks(attributes & ~self.incomplete)]
         for field in (self.layout.fields[at] for at in members(attributes & self.incomplete)):
-            terms[field.word].append(
-                f"CASE WHEN (k{field.word} & {field.mask}) = 0 THEN 0 ELSE {field.mask} END"
-            )
+            terms[field.word].append(f"CASE WHEN (k{field.word} & {field.mask}) = 0 THEN 0 ELSE {field.mask} END")
         return numbered("p", (chained("+", term) for term in terms))
 
     def met(self, rows: str, attributes: int) -> tuple[str, list[str]]:
         """CTEs ending in rsql_met: each row beside each pattern q, with the values s that both have."""
         own = self.pattern(attributes)
         other = numbered("q", own)
-        shared = numbered(
-            "s", (f"({word} & {p} & {q})" for word, p, q in zip(self.words, own, other, strict=True))
-        )
+        shared = numbered("s", (f"({word} & {p} & {q})" for word, p, q in zip(self.words, own, other, strict=True)))
         return (
             f"WITH rsql_own AS (SELECT t.*, {aliased(own)} FROM {rows} AS t), "
             f"rsql_patterns AS (SELECT DISTINCT {aliased(other)} FROM rsql_own), "
@@ -113,12 +103,11 @@ class Tolerance:
 
     def counts(self, attributes: int) -> Counts:
         classes = self.classes(attributes)
-        blocks = f"SELECT DISTINCT {aliased(numbered('b', self.layout.keys(attributes)))} FROM {self.table.relation} AS t"
+        keys = aliased(numbered("b", self.layout.keys(attributes)))
+        blocks = f"SELECT DISTINCT {keys} FROM {self.table.relation} AS t"
         matches, agreeing = sum(c.matches for c in classes), sum(c.agreeing for c in classes)
         count = self.table.backend.query(f"SELECT COUNT(*) FROM ({blocks}) AS t")[0][0]
-        return Counts(
-            count, matches, matches - agreeing, sum(c.lower for c in classes), sum(c.upper for c in classes)
-        )
+        return Counts(count, matches, matches - agreeing, sum(c.lower for c in classes), sum(c.upper for c in classes))
 
     def losses(self, sets: Sequence[int], measure: str) -> list[int]:
         require_defined(measure)
@@ -153,9 +142,7 @@ class ToleranceFinder:
         if self.measure == "granularity":
             return "TRUE" if self.tolerance.keys_only else "t.d <> t.other_d"
         words = self.tolerance.words
-        same = (
-            f"SELECT 1 FROM {self._possible} AS p WHERE {equal(prefixed('p', words), prefixed('t', words))}"
-        )
+        same = f"SELECT 1 FROM {self._possible} AS p WHERE {equal(prefixed('p', words), prefixed('t', words))}"
         clash = "p.d <> t.d" if self.measure == "dependency" else "p.d = t.other_d"
         return f"t.d <> t.other_d AND NOT EXISTS ({same} AND {clash})"
 
@@ -180,8 +167,8 @@ class ToleranceFinder:
         pairs = (
             f"SELECT 0 AS candidate, {aliased(apart)}, {', '.join(prefixed('a', words))}, "
             f"{aliased(numbered('j', prefixed('b', words)))}, a.d, b.d AS other_d FROM rsql_masked AS a "
-            f"JOIN (SELECT * FROM (SELECT m.*, {ranks} FROM rsql_masked AS m) AS t WHERE from_ASC = 1 OR from_DESC = 1) AS b "
-            f"ON {tolerance.facing(matching)}"
+            f"JOIN (SELECT * FROM (SELECT m.*, {ranks} FROM rsql_masked AS m) AS t "
+            f"WHERE from_ASC = 1 OR from_DESC = 1) AS b ON {tolerance.facing(matching)}"
         )
         needed = f"SELECT * FROM ({pairs}) AS t WHERE {chained('|', list(apart))} <> 0 AND {self._needed()}"
         body = closest_pairs(self.table, needed, most)
@@ -198,9 +185,7 @@ class ToleranceFinder:
                 share = SAMPLE_ROWS / 4 / rows.size
                 stages = [rows.sample(layout.everything, share), rows.sample(whole, 2 * share), rows]
             for stage in (stage for stage in stages if stage.size):
-                found = read_conflicts(
-                    layout, backend.query(self._pairs(stage.relation, attributes, most)), 1
-                )[0]
+                found = read_conflicts(layout, backend.query(self._pairs(stage.relation, attributes, most)), 1)[0]
                 if found:
                     return found
         return []
@@ -213,7 +198,10 @@ class ToleranceFinder:
         pattern = self.tolerance.pattern(layout.everything)
         apart = differences(self.table, prefixed("a", words), prefixed("b", words)).values()
         flags = {f"f{at}": layout.flags(at, f"({bits} & a.p{at} & b.p{at})") for at, bits in enumerate(apart)}
-        pairs = f"SELECT {aliased(flags)}, {', '.join(prefixed('a', words))}, a.d, b.d AS other_d FROM rsql_own AS a CROSS JOIN rsql_own AS b WHERE a.d <> b.d"
+        pairs = (
+            f"SELECT {aliased(flags)}, {', '.join(prefixed('a', words))}, a.d, b.d AS other_d "
+            "FROM rsql_own AS a CROSS JOIN rsql_own AS b WHERE a.d <> b.d"
+        )
         return (
             f"WITH rsql_own AS (SELECT t.*, {aliased(pattern)} FROM {self.table.relation} AS t) "
             f"SELECT DISTINCT {', '.join(flags)} FROM ({pairs}) AS t "

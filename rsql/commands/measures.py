@@ -98,14 +98,12 @@ def single_measure(job: Job, attributes: Sequence[str] | None, name: str) -> Fra
 
 
 def granularity(job: Job, attributes: Sequence[str] | None, more: Sequence[str] = ()) -> Fraction:
-    """GP of some conditions together with `more`, which may name decisions too."""
+    """GP of some columns together with `more`. Either may name decisions too."""
     prepared = job.prepared
-    extra = [column.name for column in prepared.rows.source.named(more)]
-    outcomes = tuple(a for a in prepared.decisions if a.name in extra)
-    listed = [
-        *(prepared.names if attributes is None else attributes),
-        *(n for n in extra if n not in {a.name for a in outcomes}),
-    ]
+    given = [*(prepared.names if attributes is None else attributes), *more]
+    wanted = [column.name for column in prepared.rows.source.named(given)]
+    outcomes = tuple(a for a in prepared.decisions if a.name in wanted)
+    listed = [name for name in wanted if name not in {a.name for a in outcomes}]
     table = replace(prepared, conditions=prepared.only(listed).conditions + outcomes, decisions=())
     return Fraction(figures(Encoding(table))["granularity"])
 
@@ -133,9 +131,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
         )
         for block, size in found.items()
     )
-    count = (
-        backend.query(f"SELECT COUNT(*) FROM {stored} AS t")[0][0] if len(blocks) == limit else len(blocks)
-    )
+    count = backend.query(f"SELECT COUNT(*) FROM {stored} AS t")[0][0] if len(blocks) == limit else len(blocks)
     notices = [f"listing the {limit:,} largest of {count:,} blocks; CSV and Parquet output have them all"] * (
         count > limit
     )
@@ -180,9 +176,7 @@ def find_class(prepared: Prepared, wanted: Any) -> Any:
     for decision in known:
         if (decision if several else (decision,)) == typed:
             return decision
-    raise unknown(
-        "class", str(wanted), (",".join(map(values.show, d)) if several else values.show(d) for d in known)
-    )
+    raise unknown("class", str(wanted), (",".join(map(values.show, d)) if several else values.show(d) for d in known))
 
 
 def has_decision(prepared: Prepared, decision: Any) -> str:
@@ -230,9 +224,7 @@ def approximate(
         accuracy=found.accuracy,
         context=job.context(prepared),
         stream=job.stream(every_row),
-        printer=job.printer(
-            lambda table: standalone.region_counts(table.only(attributes), predicate(table), beta)
-        ),
+        printer=job.printer(lambda table: standalone.region_counts(table.only(attributes), predicate(table), beta)),
         row_printer=job.printer(every_row),
     )
 
@@ -240,17 +232,19 @@ def approximate(
 def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
     """regions.sql over each block's neighbourhood in place of its own rows."""
     table, words = encoding.table, encoding.layout.words
-    inside = next(
-        (code for code, value in encoding.decisions(scores.class_sizes(table)).items() if value == 1), -1
-    )
+    inside = next((code for code, value in encoding.decisions(scores.class_sizes(table)).items() if value == 1), -1)
     neighbours = Tolerance(table, False).neighbours(table.layout.everything)
-    stand_in = f"SELECT {', '.join(words)}, CASE WHEN d = {inside} THEN 1 ELSE 0 END AS decision, c AS weight FROM ({neighbours}) AS t"
+    stand_in = (
+        f"SELECT {', '.join(words)}, CASE WHEN d = {inside} THEN 1 ELSE 0 END AS decision, c AS weight "
+        f"FROM ({neighbours}) AS t"
+    )
     regions = table.bind("regions", stand_in, beta, attrs=words)
     inner, outer = carried(encoding.rows)
     return Select.of(
         {name: f"t.{alias}" for name, alias in outer.items()},
         {"region": "f.region", "membership": "f.membership"},
-        f"FROM ({encoding.select(inner)}) AS t LEFT JOIN ({regions}) AS f ON {equal(prefixed('t', words), prefixed('f', words))}",
+        f"FROM ({encoding.select(inner)}) AS t LEFT JOIN ({regions}) AS f "
+        f"ON {equal(prefixed('t', words), prefixed('f', words))}",
     )
 
 

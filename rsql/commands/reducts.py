@@ -157,9 +157,7 @@ def reduct(
         method=method,
         measure=search.measure,
         attributes=named(prepared, chosen),
-        steps=tuple(
-            ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in steps
-        ),
+        steps=tuple(ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in steps),
         witnesses=proofs,
         approximate=method == "robust" or epsilon > 0,
         epsilon=epsilon,
@@ -203,18 +201,15 @@ def reducts(
     prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
     seconds, notices = job.options.time_limit or SEARCH_SECONDS, []
     extras: dict[str, Any] = {}
-    # One reduct first, so that there is an answer however soon time runs out.
+    # One reduct first: from then on there is an answer, however soon time runs out.
     start = set_of(outcome(auto(search, seed)))
-    indispensable = search.core(start)
+    with backend.overtime():
+        indispensable = search.core(start)
     with backend.time_limit(seconds):
         with backend.time_limit(seconds / 2 if method == "dynamic" else None):
             if method == "genetic":
                 found = Found(
-                    [
-                        r
-                        for r in genetic(search, start, seed)
-                        if max_size is None or r.bit_count() <= max_size
-                    ][:limit]
+                    [r for r in genetic(search, start, seed) if max_size is None or r.bit_count() <= max_size][:limit]
                 )
             else:
                 found = all_reducts(search, start, max_size, limit)
@@ -255,9 +250,7 @@ def _substitutes(listed: Sequence[int]) -> list[int]:
     for attributes in listed:
         for attribute in members(attributes):
             completing[attributes & ~(1 << attribute)].append(attribute)
-    swaps = Counter(
-        1 << a | 1 << b for options in completing.values() for a, b in combinations(options[:50], 2)
-    )
+    swaps = Counter(1 << a | 1 << b for options in completing.values() for a, b in combinations(options[:50], 2))
     return [pair for pair, _ in swaps.most_common(500)]
 
 
@@ -281,7 +274,5 @@ def check(job: Job, attributes: Sequence[str]) -> Check:
             Counterexample(named(prepared, c.clause), rows) for c, rows in zip(conflicts, pairs, strict=True)
         ),
         context=job.context(prepared),
-        printer=job.printer(
-            lambda table: standalone.violations(table.including(attributes), names, search.measure)
-        ),
+        printer=job.printer(lambda table: standalone.violations(table.including(attributes), names, search.measure)),
     )

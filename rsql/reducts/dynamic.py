@@ -16,7 +16,8 @@ from rsql.reducts.search import Search
 def subtable(table: Coded, share: float, seed: int) -> Coded:
     """Each row is in with probability `share`; of w equal rows, w * share are, rounded at random."""
     words = table.layout.words
-    chance = f"CAST({scatter([*words, 'd'], seed)} AS {table.backend.dialect.double_type}) / {HASH_RANGE}"
+    hashed = scatter([*words, "CAST(d AS BIGINT)"], seed)
+    chance = f"CAST({hashed} AS {table.backend.dialect.double_type}) / {HASH_RANGE}"
     kept = f"CAST(FLOOR(w * {table.backend.dialect.literal(share)} + {chance}) AS BIGINT)"
     return table.derive(
         lambda rows: (
@@ -49,7 +50,5 @@ def _still_reducts(search: Search, reducts: Sequence[int]) -> int:
         # These tests leave behind a clause for every failure, which is all that the verdict needs.
         for batch in [] if search.complete else batches(reducts, 100):
             sufficient = [reduct for reduct, good in zip(batch, search.test(batch), strict=True) if good]
-            search.test(
-                [reduct & ~(1 << attribute) for reduct in sufficient for attribute in members(reduct)]
-            )
+            search.test([reduct & ~(1 << attribute) for reduct in sufficient for attribute in members(reduct)])
     return hitting.minimal_among(reducts, search.clauses, search.width)

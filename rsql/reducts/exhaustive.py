@@ -26,16 +26,12 @@ def by_size(reducts: set[int]) -> list[int]:
 
 
 def learn_all_if_cheaper(search: Search, sets_to_test: int = 0) -> None:
-    cheaper = search.pair_cost <= max(
-        _ALL_PAIRS_AT_ONCE, min(sets_to_test * search.table.size, _ALL_PAIRS_AT_MOST)
-    )
+    cheaper = search.pair_cost <= max(_ALL_PAIRS_AT_ONCE, min(sets_to_test * search.table.size, _ALL_PAIRS_AT_MOST))
     if cheaper and not search.complete:
         search.learn_all()
 
 
-def all_reducts(
-    search: Search, start: int, max_size: int | None, limit: int, shortest_first: bool = True
-) -> Found:
+def all_reducts(search: Search, start: int, max_size: int | None, limit: int, shortest_first: bool = True) -> Found:
     reducts = {start} if max_size is None or start.bit_count() <= max_size else set()
     complete, complete_up_to = False, None
     with suppress(TimeLimitError):

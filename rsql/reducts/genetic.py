@@ -48,9 +48,7 @@ def _breed(solver: HittingSets, population: list[int], rng: random.Random) -> in
     """Crosses two parents, loses some genes, repairs the child to hit every clause, and trims it."""
     mother, father = (min(rng.choices(population, k=2), key=int.bit_count) for _ in range(2))
     survival = rng.random()
-    genes = [
-        a for a in members(mother | father) if rng.random() < (survival if mother & father & 1 << a else 0.4)
-    ]
+    genes = [a for a in members(mother | father) if rng.random() < (survival if mother & father & 1 << a else 0.4)]
     covers, uncovered = solver.covers, (1 << len(solver.clauses)) - 1
     for gene in genes:
         uncovered &= ~covers[gene]

@@ -32,9 +32,7 @@ def quickreduct(search: Search) -> list[Step]:
     return _forward(search, opening(search), choose)
 
 
-def _lowest(
-    search: Search, rows: Coded, chosen: int, candidates: Sequence[int], measure: str
-) -> tuple[int, list[int]]:
+def _lowest(search: Search, rows: Coded, chosen: int, candidates: Sequence[int], measure: str) -> tuple[int, list[int]]:
     losses = search.losses([chosen | 1 << attribute for attribute in candidates], measure, rows)
     best = min(losses)
     return best, [attribute for attribute, loss in zip(candidates, losses, strict=True) if loss == best]

@@ -1,7 +1,7 @@
 """Hitting sets of clauses. Clauses and sets are ints of bits; nothing here touches a table."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from rsql.coded.layout import members
 
@@ -56,6 +56,10 @@ def minimal_among(sets: Sequence[int], clauses: Collection[int], width: int) -> 
     for attribute in range(width):
         good &= ~holders[attribute] | needed[attribute]
     return good
+
+
+# A set, its cost, the clauses that each member alone hits, the clauses left, and the attributes left.
+_Node = tuple[int, int, list[int], int, int]
 
 
 class _Stop(Exception):
@@ -129,22 +133,16 @@ class HittingSets:
     def _search(self, bound: float, keep: Callable[[int], float], effort: float) -> bool:
         covers, costs, nodes = self.covers, self.costs, 0
 
-        def extend(chosen: int, spent: int, critical: list[int], uncovered: int, allowed: int) -> None:
-            nonlocal bound, nodes
-            if not uncovered:
-                bound = keep(chosen)
-                return
+        def children(node: _Node) -> Iterator[_Node]:
+            nonlocal nodes
+            chosen, spent, critical, uncovered, allowed = node
             nodes += 1
             if nodes % 256 == 0:
                 self.tick()
             if nodes > effort:
                 raise _Stop
             last = bound - spent < 2 * self.least_cost
-            if (
-                not last
-                and bound < math.inf
-                and spent + self.lower_bound(uncovered, allowed, bound - spent) > bound
-            ):
+            if not last and bound < math.inf and spent + self.lower_bound(uncovered, allowed, bound - spent) > bound:
                 return
             options = self._branches(uncovered, allowed, last)
             order: Iterable[int] = members(options)
@@ -159,13 +157,21 @@ class HittingSets:
                 still = [own & missed for own in critical]
                 if all(still):
                     still.append(uncovered & ~missed)
-                    extend(
-                        chosen | 1 << attribute, spent + costs[attribute], still, uncovered & missed, allowed
-                    )
+                    spending = spent + costs[attribute]
+                    yield chosen | 1 << attribute, spending, still, uncovered & missed, allowed
 
+        # A stack in place of recursion, since a wide table's reducts can be thousands of attributes deep.
+        root: _Node = 0, 0, [], (1 << len(self.clauses)) - 1, (1 << len(costs)) - 1
+        stack: list[Iterator[_Node]] = [iter([root])] if bound >= 0 else []
         try:
-            if bound >= 0:
-                extend(0, 0, [], (1 << len(self.clauses)) - 1, (1 << len(costs)) - 1)
+            while stack:
+                for node in stack[-1]:
+                    if node[3]:
+                        stack.append(children(node))
+                        break
+                    bound = keep(node[0])
+                else:
+                    stack.pop()
         except _Stop:
             return False
         return True
