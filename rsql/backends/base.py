@@ -26,6 +26,8 @@ class Backend(ABC):
     dialect: Dialect
     # The rough cost of one more query, in rows scanned. The planner batches harder where it is high.
     query_cost = 100_000
+    # The most rows that one query should group, where the engine holds all its hash tables at once.
+    rows_per_query = 2**62
     # No one else can change the data or see what is left in the engine, so things may be kept between calls.
     private = False
     path: str | None = None  # the database file, which output must never overwrite
@@ -81,6 +83,10 @@ class Backend(ABC):
     def pin(self, table: str) -> str:
         """A relation that shows the same rows of a user's table or view until the scope ends."""
         return table
+
+    def views(self) -> list[Row]:
+        """Each view's name and SQL, where the engine would let a table be replaced under a view."""
+        return []
 
     # What the planner calls.
 

@@ -37,6 +37,7 @@ _BATCH_ROWS = 122_880
 
 class DuckDBBackend(Backend):
     dialect = DIALECTS["duckdb"]
+    rows_per_query = 16_000_000
 
     def __init__(
         self,
@@ -138,6 +139,9 @@ class DuckDBBackend(Backend):
         else:
             self.connection.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
 
+    def views(self) -> list[Row]:
+        return self.query("SELECT view_name, sql FROM duckdb_views() WHERE NOT internal")
+
     def write(self, select: str, table: str, replace: bool) -> None:
         if not self.borrowed and not self.path:
             raise InputError("--into needs a database: add --connect, or write a file with -o")
@@ -159,7 +163,8 @@ class DuckDBBackend(Backend):
         self.connection.interrupt()
 
     def _explain(self, error: Exception) -> BaseException | None:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        # DuckDB turns Ctrl-C into a bare RuntimeError, and leaves its other threads running.
+        if isinstance(error, RuntimeError) and str(error) == "Query interrupted":
             self.connection.interrupt()
             return KeyboardInterrupt()
         if isinstance(error, duckdb.OutOfMemoryException):

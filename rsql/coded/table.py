@@ -12,6 +12,8 @@ from rsql.queries import templates
 from rsql.queries.text import aliased, batches, chained, equal, numbered, pick, prefixed, union
 
 HASH_RANGE = 2_038_074_743  # a prime whose square, doubled, fits a BIGINT
+_SETS_PER_QUERY = 20_000
+_BRANCHES = 128
 
 
 def scatter(keys: Sequence[str], seed: int = 0) -> str:
@@ -113,10 +115,8 @@ class Coded:
         `rows` is a SELECT over `{rows}` to use in place of the plain relation.
         """
         # One pass over a cross join is cheapest to plan; a branch for each set keeps hash tables in cache.
-        branching = self.size * 3 > self.backend.query_cost
-        per_query = max(
-            1, min(self.backend.query_cost * 160 // max(self.size, 1), 64 if branching else 20_000)
-        )
+        per_query = max(1, min(self.backend.rows_per_query // max(self.size, 1), _SETS_PER_QUERY))
+        branching = self.size * 3 > self.backend.query_cost and min(len(sets), per_query) <= _BRANCHES
         found: list[Row] = []
         for batch in batches(list(enumerate(sets)), per_query):
 

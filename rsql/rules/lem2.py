@@ -9,6 +9,7 @@ from rsql.queries.text import aliased, chained, pick
 from rsql.rules.blocks import Pattern, matching
 
 MAX_ROWS_TIMES_CLASSES = 2_000_000
+_ROUNDS_PER_SCOPE = 50
 
 Pair = tuple[int, int]  # an attribute, and its code in place in its word
 
@@ -70,22 +71,34 @@ class _Covering:
         return chained("OR", [test(pattern) for pattern in patterns])
 
     def run(self) -> list[Pattern]:
-        rules: list[Pattern] = []
-        goal = self.concept
-        classes = [c for (c,) in self.backend.query(f"SELECT DISTINCT class FROM {goal} AS t ORDER BY class")]
+        found = self.backend.query(f"SELECT DISTINCT class FROM {self.concept} AS t ORDER BY class")
+        classes = [decision for (decision,) in found]
         if not self.layout.fields:
             return [self._pattern(decision, []) for decision in classes]
-        while grown := self._grow(goal, classes):
-            self.backend.progress(f"{len(rules):,} rules")
-            finished = self._minimize(grown)
-            rules += finished
-            classes, earlier = list(grown), goal
-            stored = not goal.startswith("(")
-            source, covering = (goal, finished) if stored else (self.concept, rules)
-            goal = self.backend.materialize(f"SELECT * FROM {source} AS t WHERE NOT {self._where(covering)}")
-            if earlier != self.concept:
-                self.backend.drop(earlier)
+        rules: list[Pattern] = []
+        while classes:
+            # PostgreSQL frees temporary tables last in, first out, so each run of rounds starts from the concept.
+            with self.backend.scope():
+                goal = self._uncovered(rules)
+                for _ in range(_ROUNDS_PER_SCOPE):
+                    grown = self._grow(goal, classes)
+                    if not (classes := list(grown)):
+                        break
+                    finished = self._minimize(grown)
+                    rules += finished
+                    self.backend.progress(f"{len(rules):,} rules")
+                    earlier = goal
+                    goal = self.backend.materialize(f"SELECT * FROM {goal} AS t WHERE NOT {self._where(finished)}")
+                    self.backend.drop(earlier)
         return self._without_redundant(sorted(rules, key=lambda rule: rule.decision))
+
+    def _uncovered(self, rules: Sequence[Pattern]) -> str:
+        select, block = f"SELECT * FROM {self.concept} AS c", ["class", *self.layout.words]
+        if rules:
+            covered = f"({matching(self.table, self.concept, rules)}) AS t"
+            same = equal(prefixed("t", block), prefixed("c", block))
+            select += f" WHERE NOT EXISTS (SELECT 1 FROM {covered} WHERE t.class = claim AND {same})"
+        return self.backend.materialize(select)
 
     def _grow(self, goal: str, classes: Sequence[int]) -> dict[int, list[Pair]]:
         """For each class with rows left to cover, conditions that match some of them and nothing outside."""

@@ -1,0 +1,177 @@
+"""The same answers from every engine. The private DuckDB that they are compared with is checked by the oracle."""
+
+import datetime as dt
+import random
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+from planted import planted
+
+import rsql
+from rsql.coded import conflicts, encoding
+from rsql.coded.labels import MEASURES
+
+NAN = float("nan")
+KINDS = {
+    'it\'s "quoted"': (pa.string(), ["a", "A", "a ", "", "b\\", "'", None]),
+    "select": (pa.float64(), [0.1, -0.0, 0.0, NAN, None, float("inf")]),
+    "价格": (pa.decimal128(20, 2), [Decimal("1.10"), Decimal("123456789012345678.01"), None]),
+    "n": (pa.date32(), [dt.date(2026, 3, 4), dt.date(1969, 12, 31), None]),
+    "with space`": (pa.bool_(), [True, False, None]),
+    "weight": (pa.timestamp("us", "UTC"), [dt.datetime(2026, 3, 29, h, tzinfo=dt.UTC) for h in (0, 1)]),
+}
+
+
+def awkward(rows=250, seed=0):
+    rng = random.Random(seed)
+    columns = {name: pa.array(rng.choices(values, k=rows), kind) for name, (kind, values) in KINDS.items()}
+    noisy = [rng.choice(["x", "X", "y", None]) if rng.random() < 0.3 else "x" for _ in range(rows)]
+    return pa.table({**columns, "decision": noisy, "w": [rng.randint(0, 3) for _ in range(rows)]})
+
+
+def continuous(rows, seed=0):
+    rng = random.Random(seed)
+    x = [rng.lognormvariate(0, 2) for _ in range(rows)]
+    day = [dt.date(2020, 1, 1) + dt.timedelta(rng.randrange(900)) for _ in range(rows)]
+    price = [Decimal(rng.randrange(10**6)) / 100 for _ in range(rows)]
+    moment = [dt.datetime(2026, 1, 1) + dt.timedelta(seconds=rng.randrange(10**7)) for _ in range(rows)]
+    outcome = [(a > 1) + (b.year > 2020) + (c > 7000) + (m.month > 2) for a, b, c, m in zip(x, day, price, moment, strict=True)]
+    x[:6] = [NAN, None, float("inf"), NAN, None, 0.0]
+    return pa.table({"x": x, "day": day, "price": pa.array(price, pa.decimal128(9, 2)), "moment": moment, "d": outcome})
+
+
+def answer(result):
+    found = result.to_dict()
+    del found["queries"]
+    return found
+
+
+@pytest.fixture
+def both(engine):
+    """Opens a table on the engine, and on a private DuckDB."""
+    opened = []
+
+    def open_both(data, decision, **options):
+        opened.extend([rsql.connect(engine.target), rsql.connect()])
+        return opened[-2].table(engine.load(data), decision, **options), opened[-1].table(data, decision, **options)
+
+    yield open_both
+    for database in opened:
+        database.close()
+
+
+def same(pair, verb, **options):
+    there, here = (answer(getattr(table, verb)(**options)) for table in pair)
+    assert there == here
+    return here
+
+
+def sorted_rows(table):
+    return sorted(repr(row) for row in zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def test_measures_and_partitions(both):
+    pair = both(awkward(), "decision", weight="w", as_is=True)
+    assert same(pair, "measure", beta=0.6)["dependency"]["value"] < 1
+    assert len(same(pair, "partition", attributes=list(KINDS)[:2])["blocks"]) == 7 * 4
+    assert same(pair, "approximate", class_="X", attributes=list(KINDS)[1:])["upper"] > 0
+    same(pair, "significance", attributes=list(KINDS)[:3], measure="entropy")
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_cores_and_reducts(both, measure):
+    pair = both(awkward(60), "decision", weight="w", as_is=True, measure=measure)
+    assert same(pair, "reduct", method="greedy")["witnesses"]
+    if measure == "entropy":
+        same(pair, "core")
+        assert pair[1].check(pair[0].reduct().attributes).minimal
+
+
+def test_keys_tolerance_and_enumeration(both):
+    pair = both(awkward(40), None, ignore="decision,w", as_is=True)
+    assert same(pair, "reducts")["complete"]
+    assert same(pair, "reducts", decision="decision", ignore="w", missing="any")["complete"]
+    same(pair, "measure", decision="decision", ignore="w", missing="any")
+
+
+def test_sampling_robust_and_many_valued_columns(both, monkeypatch):
+    monkeypatch.setattr(conflicts, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(encoding, "_ALWAYS_MERGE_BELOW", 0)
+    data, relevant = planted(6000, columns=8, relevant=3, noise=0.02, seed=4)
+    rng = random.Random(1)
+    data = data.append_column("word", pa.array([f"w{rng.randrange(400)}" for _ in range(len(data))]))
+    pair = both(data, "decision", as_is=True)
+    assert pair[1].check(pair[0].reduct().attributes).minimal
+    assert pair[0].reduct(method="robust").attributes == relevant
+
+
+@pytest.mark.parametrize("method", ["auto", "width", "kmeans", "chimerge", "global"])
+def test_cuts(both, method):
+    assert all(same(both(continuous(5000 if method != "global" else 120), "d"), "discretize", method=method)["cuts"].values())
+
+
+def test_row_level_results(both):
+    pair = both(awkward(), "decision", ignore="w,weight", as_is=True)
+    there, here = (table.approximate(concept="w > 1").to_arrow() for table in pair)
+    assert there.column_names == here.column_names
+    compared = ["w", "n", "region", "membership"]
+    assert sorted_rows(there.select(compared)) == sorted_rows(here.select(compared))
+
+
+@pytest.mark.parametrize("method", ["auto", "reduct", "lem2"])
+def test_rules(both, method):
+    data, _ = planted(300 if method == "auto" else 25, columns=3, relevant=2, noise=0.05, seed=2)
+    assert same(both(data, "decision"), "rules", method=method, possible=True, shorten=True)["rules"]
+
+
+def test_analyze_evaluate_and_dynamic(fast_engine):
+    data = continuous(400)
+    with rsql.connect(fast_engine.target) as database, rsql.table(data, "d") as here:
+        there = database.table(fast_engine.load(data), "d")
+        assert same((there, here), "analyze")["robust"]
+        same((there, here), "reducts", method="dynamic", subtables=3, threshold=0)
+        found = there.evaluate(folds=3, method="reduct", shorten=True)
+        assert found.tested == 400
+        assert found.accuracy > found.baseline
+
+
+def test_views_selects_and_filters(engine):
+    name = engine.load(awkward())
+    engine.run(f"CREATE VIEW {name}_view AS SELECT * FROM {name} WHERE w > 1")
+    with rsql.connect(engine.target) as database:
+        filtered = database.table(name, "decision", where="w > 1").granularity(["n", "select"])
+        for source in (f"{name}_view", f"SELECT * FROM {name} WHERE w > 1;"):
+            assert database.table(source, "decision", as_is=True).granularity(["n", "select"]) == filtered
+
+
+def test_into_writes_in_the_engine_and_never_over_the_source(engine):
+    name = engine.load(awkward())
+    with rsql.connect(engine.target) as database:
+        result = database.table(name, "decision", as_is=True).approximate("x", attributes=["n"])
+        result.into(f"{name}_out")
+        with pytest.raises(rsql.InputError, match="already exists"):
+            result.into(f"{name}_out")
+        result.into(f"{name}_out", replace=True)
+        with pytest.raises(rsql.InputError, match="it is the source"):
+            result.into(name, replace=True)
+    assert engine.run(f"SELECT COUNT(*) FROM {name}_out WHERE region <> 'negative'") == [(result.upper,)]
+
+
+def test_queries_per_greedy_step_do_not_grow_with_the_columns(fast_engine):
+    def queries(columns):
+        data, _ = planted(5000, columns=columns, relevant=2, seed=1)
+        with rsql.connect(fast_engine.target) as database:
+            found = database.table(fast_engine.load(data), "decision", as_is=True).reduct(method="greedy")
+        return found.queries - 3 * len(found.steps)
+
+    assert queries(100) <= queries(30) + 3
+
+
+def test_parquet_paths_on_spark(spark_session, tmp_path):
+    import pyarrow.parquet as pq
+
+    data, relevant = planted(2000, columns=6, relevant=2, seed=3)
+    pq.write_table(data, tmp_path / "part.parquet")
+    with rsql.connect(spark_session) as database:
+        assert database.table(tmp_path, "decision").reduct().attributes == relevant
