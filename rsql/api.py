@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rsql.results.reducts import Check, Core, Reduct, Reducts
     from rsql.results.rows import RowResult
     from rsql.results.rules import Evaluation, Rules
+    from rsql.rules.model import Model
 
 Number = float | Fraction | str
 _ENGINE_OPTIONS = ("memory_limit", "threads", "show_sql")
@@ -262,16 +263,16 @@ class Table(_Closing):
             return rules(job, how)
 
     def predict(
-        self, model: Rules | str | os.PathLike[str], *, abstain: bool = False, **options: Any
+        self, model: Rules | Model | str | os.PathLike[str], *, abstain: bool = False, **options: Any
     ) -> RowResult:
         """Every row with its prediction, from rules or the path of a saved model."""
         from rsql.commands.rules import predict
-        from rsql.rules.model import load_model
+        from rsql.rules.model import Model, load_model
 
         if isinstance(model, str | os.PathLike):
             rules, inputs = load_model(model), [os.fspath(model)]
         else:
-            rules, inputs = model.model, []
+            rules, inputs = model if isinstance(model, Model) else model.model, []
         with self._job({"text_columns": rules.text_columns, **options}, "raw") as job:
             return predict(job, rules, abstain, inputs)
 
