@@ -1,8 +1,9 @@
 """Counts of each decision along a column: for every distinct value, or for the cells of a fine grid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Decimal, localcontext
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 
 from rsql.prepare.bins import between
 from rsql.prepare.profile import MANY_VALUES, Profile, union_batches
-from rsql.queries.dialects import TIMES
+from rsql.queries.dialects import TIMES, Dialect, Kind
 from rsql.queries.text import union
 from rsql.sources.source import Column
 
 _GRID_CELLS = 2048
-_ZOOMS = 4
+_ZOOMS = 8
 _CROWDED = 0.02  # a cell with this share of the rows gets a grid of its own
 
 
@@ -36,9 +37,15 @@ class Histogram:
         return self.lows != self.highs
 
     def cuts(self, boundaries: Sequence[int]) -> tuple[Any, ...]:
-        return tuple(
-            between(self.highs[at - 1], self.lows[at], self.column.kind) for at in sorted(boundaries)
-        )
+        return self.fitted(between(self.highs[at - 1], self.lows[at], self.column.kind) for at in boundaries)
+
+    def fitted(self, cuts: Iterable[Any]) -> tuple[Any, ...]:
+        """Sorted, and with no more decimal places than an engine could add to the column's widest value."""
+        if self.column.kind == "decimal" and self.lows:
+            places = 37 - max(self.lows[0].adjusted(), self.highs[-1].adjusted(), -1)
+            with localcontext(prec=80, rounding=ROUND_CEILING):
+                cuts = [c if (short := round(Decimal(c), places)) == c else short for c in cuts]
+        return tuple(sorted(set(cuts)))
 
 
 class _Span(NamedTuple):
@@ -57,9 +64,7 @@ def histograms(
 ) -> list[Histogram]:
     """`group` is an integer expression over the source, usually the decision's code."""
     spans = []
-    for at, (distinct, (low, high)) in enumerate(
-        zip(profile.distinct(columns), profile.ranges(columns), strict=True)
-    ):
+    for at, (distinct, (low, high)) in enumerate(zip(profile.distinct(columns), profile.ranges(columns), strict=True)):
         if distinct <= MANY_VALUES:
             spans.append(_Span(at))
             continue
@@ -96,6 +101,21 @@ def _finite_range(profile: Profile, column: Column) -> tuple[Any, Any]:
     return low, high
 
 
+def _cell_sql(span: _Span, kind: Kind, dialect: Dialect) -> str:
+    """The grid cell of the value v."""
+    if span.low == span.high:
+        return "0"
+    points = ["v", dialect.literal(span.low), dialect.literal(span.high)]
+    if kind in ("integer", "decimal") and (span.high - span.low) * 2**30 < abs(span.low):
+        # Doubles cannot tell such close values apart, but can tell their distances from the least.
+        points = [f"({point} - ({points[1]}))" for point in points]
+    numbers = (dialect.seconds(x) if kind in TIMES else f"CAST({x} AS {dialect.double_type})" for x in points)
+    # Halved, so that the widest range of doubles cannot overflow.
+    v, start, end = (f"{number} / 2" for number in numbers)
+    share = f"({v} - {start}) / NULLIF({end} - {start}, 0)"
+    return f"COALESCE(CAST(FLOOR({share} * {_GRID_CELLS}) AS INTEGER), 0)"
+
+
 def _count(
     profile: Profile, columns: Sequence[Column], spans: list[_Span], group: str, joins: Sequence[str]
 ) -> dict[_Span, list[_Cell]]:
@@ -105,29 +125,26 @@ def _count(
         column = columns[span.at]
         values = rows.select({"v": rows.comparable(column), "g": group, "w": rows.weight_sql}, joins)
         if span.low is None:
-            return f"SELECT {number} AS n, 0 AS cell, v AS low, v AS high, g, SUM(w) AS c FROM ({values}) AS t WHERE v IS NOT NULL GROUP BY v, g"
-        low, high = dialect.literal(span.low), dialect.literal(span.high)
-        # Halved, so that the widest range of doubles cannot overflow.
-        v, start, end = (
-            f"{dialect.seconds(x) if column.kind in TIMES else f'CAST({x} AS {dialect.double_type})'} / 2"
-            for x in ("v", low, high)
+            return (
+                f"SELECT {number} AS n, 0 AS cell, v AS low, v AS high, g, SUM(w) AS c "
+                f"FROM ({values}) AS t WHERE v IS NOT NULL GROUP BY v, g"
+            )
+        placed = (
+            f"SELECT {_cell_sql(span, column.kind, dialect)} AS cell, v, g, w FROM ({values}) AS t "
+            f"WHERE v BETWEEN {dialect.literal(span.low)} AND {dialect.literal(span.high)}"
         )
-        cell = f"COALESCE(CAST(FLOOR(({v} - {start}) / NULLIF({end} - {start}, 0) * {_GRID_CELLS}) AS INTEGER), 0)"
-        placed = f"SELECT {'0' if span.low == span.high else cell} AS cell, v, g, w FROM ({values}) AS t WHERE v BETWEEN {low} AND {high}"
-        return f"SELECT {number} AS n, cell, MIN(v) AS low, MAX(v) AS high, g, SUM(w) AS c FROM ({placed}) AS t GROUP BY cell, g"
+        return (
+            f"SELECT {number} AS n, cell, MIN(v) AS low, MAX(v) AS high, g, SUM(w) AS c "
+            f"FROM ({placed}) AS t GROUP BY cell, g"
+        )
 
     found: dict[_Span, dict[Any, list[Any]]] = {span: {} for span in spans}
     for batch in union_batches([columns[span.at] for span in spans]):
-        for number, cell, low, high, code, weight in rows.backend.query(
-            union([branch(n, spans[n]) for n in batch])
-        ):
+        for number, cell, low, high, code, weight in rows.backend.query(union([branch(n, spans[n]) for n in batch])):
             span = spans[number]
             entry = found[span].setdefault(low if span.low is None else cell, [low, high, {}])
             entry[0], entry[1], entry[2][code] = min(entry[0], low), max(entry[1], high), int(weight)
-    return {
-        span: [(low, high, by) for _, (low, high, by) in sorted(cells.items())]
-        for span, cells in found.items()
-    }
+    return {span: [(low, high, by) for _, (low, high, by) in sorted(cells.items())] for span, cells in found.items()}
 
 
 def _histogram(column: Column, cells: list[_Cell]) -> Histogram:

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from datetime import date, datetime
+from datetime import date
 from statistics import NormalDist
 from typing import Any
 
@@ -23,7 +23,7 @@ def equal_width(histogram: Histogram, bins: int) -> tuple[Any, ...]:
     if not finite or min(finite) == max(finite):
         return ()
     low, high, kind = min(finite), max(finite), histogram.column.kind
-    return tuple(sorted({between(low, high, kind, step, bins) for step in range(1, bins)}))
+    return histogram.fitted(between(low, high, kind, step, bins) for step in range(1, bins))
 
 
 def equal_frequency(counts: Counts, bins: int) -> list[int]:
@@ -42,10 +42,11 @@ def equal_frequency(counts: Counts, bins: int) -> list[int]:
     return sorted({int(np.abs(below - sizes.sum() * nth / bins).argmin()) + 1 for nth in range(1, bins)})
 
 
-def _as_number(value: Any) -> float:
-    if isinstance(value, datetime):
-        return (value - datetime.min).total_seconds()
-    return float(value.toordinal() if isinstance(value, date) else value)
+def _as_number(value: Any, origin: Any) -> float:
+    """Measured from `origin`, so that huge values stay apart. A float needs none, and could overflow."""
+    if isinstance(value, float):
+        return value
+    return float((value - origin).total_seconds() if isinstance(value, date) else value - origin)
 
 
 def kmeans(histogram: Histogram, bins: int) -> list[int]:
@@ -53,20 +54,15 @@ def kmeans(histogram: Histogram, bins: int) -> list[int]:
     sizes = histogram.counts.sum(axis=1)
     if len(sizes) <= bins:
         return list(range(1, len(sizes)))
-    centres = np.array(
-        [_as_number(a) / 2 + _as_number(b) / 2 for a, b in zip(histogram.lows, histogram.highs, strict=True)]
-    )
+    origin, cells = histogram.lows[0], zip(histogram.lows, histogram.highs, strict=True)
+    centres = np.array([_as_number(low, origin) / 2 + _as_number(high, origin) / 2 for low, high in cells])
     finite = centres[np.isfinite(centres)]
-    centres = np.clip(centres, finite[0], finite[-1]) / np.abs(finite).max()
+    centres = np.clip(centres, finite[0], finite[-1]) / (np.abs(finite).max() or 1)
     centres -= np.average(centres, weights=sizes)
     # Wide gaps stay candidates when there are too many cells to try them all.
     gaps = np.argsort(-np.diff(centres), kind="stable")[:_KMEANS_CELLS] + 1
-    edges = np.array(
-        sorted({0, len(sizes), *gaps.tolist(), *equal_frequency(histogram.counts, _KMEANS_CELLS)})
-    )
-    n, total, squares = (
-        np.concatenate([[0], np.cumsum(sizes * centres**power)])[edges] for power in range(3)
-    )
+    edges = np.array(sorted({0, len(sizes), *gaps.tolist(), *equal_frequency(histogram.counts, _KMEANS_CELLS)}))
+    n, total, squares = (np.concatenate([[0], np.cumsum(sizes * centres**power)])[edges] for power in range(3))
     with np.errstate(divide="ignore", invalid="ignore"):
         error = squares - squares[:, None] - (total - total[:, None]) ** 2 / (n - n[:, None])
     error[np.tril_indices(len(edges))] = np.inf

@@ -26,9 +26,7 @@ _PAIR_COLUMNS = 100
 MAX_SUPERVISED_CLASSES = 1000
 
 
-def find_bins(
-    prepared: Prepared, columns: Sequence[Column], method: str, bins: int | None
-) -> dict[str, Bins]:
+def find_bins(prepared: Prepared, columns: Sequence[Column], method: str, bins: int | None) -> dict[str, Bins]:
     if not columns:
         return {}
     if method == "auto" and not prepared.decisions:
@@ -68,9 +66,7 @@ def _at(histogram: Histogram, boundaries: Sequence[int], method: str) -> Bins:
 def _unsupervised(histogram: Histogram, method: str, bins: int) -> Bins:
     if method == "width":
         return Bins(local.equal_width(histogram, bins), histogram.column.kind, method)
-    found = (
-        local.kmeans(histogram, bins) if method == "kmeans" else local.equal_frequency(histogram.counts, bins)
-    )
+    found = local.kmeans(histogram, bins) if method == "kmeans" else local.equal_frequency(histogram.counts, bins)
     return _at(histogram, found, method)
 
 
@@ -122,8 +118,6 @@ def _global(prepared: Prepared, columns: Sequence[Column]) -> dict[str, Bins]:
     with prepared.backend.scope():
         cuts = global_cuts(Encoding(table), table.positions(list(fine)))
     return {
-        name: replace(
-            bins, cuts=tuple(bins.cuts[code - 2] for at, code in sorted(cuts) if table.names[at] == name)
-        )
+        name: replace(bins, cuts=tuple(bins.cuts[code - 2] for at, code in sorted(cuts) if table.names[at] == name))
         for name, bins in fine.items()
     }

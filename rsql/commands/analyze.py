@@ -137,7 +137,7 @@ class _Analyst:
         with self.prepared.backend.scope():
             model, finished = learn(self.prepared, self.job.options, Induction())
         self.found |= {"rules": model.rules, "default": model.default}
-        self.sql["rules"] = lambda table: model.select(table.rows.relation, table.rows.dialect)
+        self.sql["rules"] = lambda table: model.select(table.rows)
         if not finished:
             self.cut_short.append("the rules are the best found in the time")
 

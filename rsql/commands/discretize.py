@@ -30,7 +30,8 @@ def bin_tables(encoding: Encoding) -> dict[str, tuple[Bin, ...]]:
     def build(fan: Fan) -> str:
         select, keys = fan.select("b", {"d": "d" if prepared.decisions else "0", "w": "w"})
         bits = chained("|", keys)
-        return f"SELECT candidate, {bits} AS bits, d, SUM(w) AS c FROM ({select}) AS t GROUP BY candidate, {', '.join(keys)}, d"
+        groups = ", ".join(["candidate", *keys, "d"])
+        return f"SELECT candidate, {bits} AS bits, d, SUM(w) AS c FROM ({select}) AS t GROUP BY {groups}"
 
     found = sorted(encoding.table.fan_out([1 << at for at, *_ in binned], build))
     decisions = encoding.decisions({d for _, _, d, _ in found}) if prepared.decisions else {}
@@ -57,8 +58,8 @@ def bin_tables(encoding: Encoding) -> dict[str, tuple[Bin, ...]]:
 def _unbinned_losses(prepared: Prepared) -> tuple[int, int]:
     """The dependency and entropy losses on raw values.
 
-    Coding every continuous value would cost more than the binning. Rows that conflict agree on the most varied
-    columns too, and few rows do, so only those are grouped by all the columns.
+    Coding every continuous value would cost more than the binning. Rows that conflict agree on the most
+    varied columns too, and few rows do, so only those are grouped by all the columns.
     """
     rows, columns = prepared.rows, [attribute.column for attribute in prepared.conditions]
     keys = numbered("b", map(rows.comparable, columns))
@@ -73,7 +74,8 @@ def _unbinned_losses(prepared: Prepared) -> tuple[int, int]:
         )
         gaps = " OR ".join(f"t.{key} IS NULL" for key in varied)
         select = (
-            f"SELECT t.* FROM ({select}) AS t LEFT JOIN {mixed} AS m ON {equal(prefixed('t', varied), prefixed('m', varied))} "
+            f"SELECT t.* FROM ({select}) AS t "
+            f"LEFT JOIN {mixed} AS m ON {equal(prefixed('t', varied), prefixed('m', varied))} "
             f"WHERE m.{varied[0]} IS NOT NULL OR {gaps}"
         )
     stand_in = f"SELECT * FROM {rows.backend.materialize(select)} AS t"
@@ -82,8 +84,7 @@ def _unbinned_losses(prepared: Prepared) -> tuple[int, int]:
         for name in ("measures", "entropy")
     )
     unsure = sum(
-        int(loss)
-        for (loss,) in rows.backend.query(f"SELECT {scores.LOSSES['dependency']} FROM ({measures}) AS t")
+        int(loss) for (loss,) in rows.backend.query(f"SELECT {scores.LOSSES['dependency']} FROM ({measures}) AS t")
     )
     return unsure, scores.entropy_loss(row[1:] for row in rows.backend.query(entropy)) if unsure else 0
 
@@ -93,9 +94,7 @@ def discretize(job: Job) -> Discretization:
     binned = {a.name: a.bins for a in (*prepared.conditions, *prepared.decisions) if a.bins}
     require(bool(binned), f"{prepared.rows.source.name} has no continuous column to bin; name one with -a")
     encoding, total = Encoding(prepared), prepared.rows.total
-    costs: dict[str, Any] = dict.fromkeys(
-        ("dependency_before", "dependency_after", "entropy_before", "entropy_after")
-    )
+    costs: dict[str, Any] = dict.fromkeys(("dependency_before", "dependency_after", "entropy_before", "entropy_after"))
     if prepared.decisions:
         with prepared.backend.scope():
             before = _unbinned_losses(prepared)

@@ -1,13 +1,14 @@
 """evaluate: everything is learned on some rows, and judged on the others."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
 from rsql.commands.job import Job
+from rsql.commands.measures import find_class
 from rsql.commands.preparation import prepare
 from rsql.commands.rules import Induction, learn
 from rsql.errors import require
@@ -21,32 +22,30 @@ from rsql.rules.model import Model
 from rsql.sources.source import Column, Source
 
 
-def _folds(job: Job, folds: int) -> Iterator[tuple[Prepared, Rows]]:
+def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Prepared, Rows]]:
     """Deals each class's rows out in a seeded order, like cards. A row of weight w is w cards."""
     prepared, options = job.prepared, job.options.preparation
     rows = prepared.rows
     require(2 <= folds <= rows.total, f"--folds must be from 2 to the number of rows, {rows.total:,}")
-    skipped = {
-        role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == "--ignore"
-    }
-    columns = [column for column in rows.source.columns if column.name not in skipped]
+    skipped = {role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == "--ignore"}
+    named = rows.source.named([*attributes, *options.cuts, *options.bin, *options.category])
+    columns = [column for column in rows.source.columns if column.name not in skipped or column in named]
     copied = numbered("c", (rows.comparable(column) for column in columns))
     classes = numbered("d", map(rows.value, prepared.decisions))
     order = ", ".join([*classes, rows.dialect.digest([str(job.options.seed), *copied]), "w"])
     dealt = prepared.backend.materialize(
-        f"SELECT {', '.join(copied)}, w, CAST(SUM(w) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS BIGINT) AS dealt "
+        f"SELECT {', '.join(copied)}, w, "
+        f"CAST(SUM(w) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS BIGINT) AS dealt "
         f"FROM ({rows.select({**copied, **classes, 'w': rows.weight_sql})}) AS t"
     )
     kinds: dict[Kind, Kind] = {"instant": "timestamp", "other": "text"}
-    own = tuple(
-        Column(c.name, alias, kinds.get(c.kind, c.kind)) for c, alias in zip(columns, copied, strict=True)
-    )
+    own = tuple(Column(c.name, alias, kinds.get(c.kind, c.kind)) for c, alias in zip(columns, copied, strict=True))
     # The classes must be the same in every fold, so the decision keeps the whole table's bins.
     binned = {a.name: a.bins for a in prepared.decisions if a.bins}
     fixed = replace(
         options,
         id=None,
-        ignore=(),
+        ignore=tuple(column.name for column in named if column.name in skipped),
         where=None,
         weight="rsql weight",
         category=(*options.category, *(a.name for a in prepared.decisions if not a.bins)),
@@ -54,7 +53,8 @@ def _folds(job: Job, folds: int) -> Iterator[tuple[Prepared, Rows]]:
     )
     for fold in range(folds):
         rest = f"w % {folds}"
-        cards = f"(CAST(ROUND((w - {rest}) / {folds}) AS BIGINT) + CASE WHEN (dealt + {fold}) % {folds} < {rest} THEN 1 ELSE 0 END)"
+        extra = f"CASE WHEN (dealt + {fold}) % {folds} < {rest} THEN 1 ELSE 0 END"
+        cards = f"(CAST(ROUND((w - {rest}) / {folds}) AS BIGINT) + {extra})"
         training = Source(dealt, (*own, Column("rsql weight", f"(w - {cards})", "integer")), rows.source.name)
         with prepared.backend.scope():
             yield (
@@ -66,9 +66,7 @@ def _folds(job: Job, folds: int) -> Iterator[tuple[Prepared, Rows]]:
 def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, int | None]]:
     """Rows by actual decision and deciding rule."""
     decisions = [Attribute(test.source.column(a.name), a.bins) for a in training.decisions]
-    empty = replace(
-        model, columns={**model.columns, **{a.name: a.column.kind for a in training.decisions}}
-    ).check(test)
+    empty = replace(model, columns={**model.columns, **{a.name: a.column.kind for a in training.decisions}}).check(test)
     actual = numbered("d", map(test.value, decisions))
     outputs = {**actual, "r": model.rule_sql(model.bind(test, empty), test.dialect), "w": test.weight_sql}
     scored = test.select(outputs, only=test.present(a.column for a in decisions))
@@ -91,8 +89,12 @@ def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluat
     confusion: Counter[tuple[Any, Any]] = Counter()
     covered = baseline = 0
     sizes = []
-    for training, held_out in _folds(job, folds) if test is None else [(job.prepared, test)]:
-        model, _ = learn(training, job.options, how)
+    # A rare class can be absent from a fold's training rows.
+    wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
+    splits = _folds(job, folds, how.attributes or ()) if test is None else [(job.prepared, test)]
+    for training, held_out in splits:
+        model, _ = learn(training, job.options, how._replace(class_=None))
+        model = replace(model, rules=tuple(r for r in model.rules if wanted is None or r.decision == wanted))
         # Rules cut short by the time limit would give a score that looks whole and is not.
         training.backend.check_time()
         sizes.append(len(model.rules))
@@ -104,12 +106,9 @@ def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluat
     tested = confusion.total()
     require(tested > 0, "the test table has no row with a decision")
     classes = sorted({decision for pair in confusion for decision in pair}, key=values.order)
-    matrix = {
-        actual: {predicted: confusion[actual, predicted] for predicted in classes} for actual in classes
-    }
-    recalls = [
-        Fraction(row[actual], sum(row.values())) for actual, row in matrix.items() if any(row.values())
-    ]
+    matrix = {actual: {predicted: confusion[actual, predicted] for predicted in classes} for actual in classes}
+    recalls = [Fraction(row[actual], sum(row.values())) for actual, row in matrix.items() if any(row.values())]
+    context = job.context()
     return Evaluation(
         method=how.method,
         folds=folds if test is None else None,
@@ -120,10 +119,7 @@ def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluat
         covered=Fraction(covered, tested),
         rules=sum(sizes) / len(sizes),
         confusion=MappingProxyType(
-            {
-                values.show(a): MappingProxyType({values.show(p): n for p, n in row.items()})
-                for a, row in matrix.items()
-            }
+            {values.show(a): MappingProxyType({values.show(p): n for p, n in row.items()}) for a, row in matrix.items()}
         ),
-        context=job.context(),
+        context=context._replace(files=(*context.files, *(test.source.files if test else ()))),
     )

@@ -20,9 +20,7 @@ MAX_COLUMNS = 20_000
 
 def stated_roles(source: Source, options: Preparation) -> dict[str, Role]:
     """The roles that the user gave. Raises for a name that the source lacks."""
-    require(
-        len(source.columns) <= MAX_COLUMNS, f"{source.name} has more than {MAX_COLUMNS:,} columns, the limit"
-    )
+    require(len(source.columns) <= MAX_COLUMNS, f"{source.name} has more than {MAX_COLUMNS:,} columns, the limit")
     stated: dict[str, Role] = {}
     for role, listed, reason in (
         ("decision", source.named(options.decision), "the outcome"),
@@ -54,18 +52,17 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
     _require_rows(rows, left_out, "a decision")
     profile, notices = Profile(rows), list(source.notices)
     given = _given_bins(source, options)
-    categories, to_bin = (
-        {c.name for c in source.named(listed)} for listed in (options.category, options.bin)
-    )
+    categories, to_bin = ({c.name for c in source.named(listed)} for listed in (options.category, options.bin))
     for column in source.named(options.bin):
+        require(column.name not in categories, f"column {column.name!r} cannot be both a category and binned")
         require(column.kind in ORDERED, f"cannot bin {column.name!r}: it holds {column.kind} values")
     for column in decisions:
         if not (options.as_is or column.name in {*given, *to_bin, *categories}) and defaults.is_continuous(
             profile, column
         ):
             raise InputError(
-                f"the decision {column.name!r} is continuous: cut it into classes with --cuts {column.name}=A,B or "
-                f"--bin {column.name}, or take each value as a class with --category {column.name}"
+                f"the decision {column.name!r} is continuous: cut it into classes with --cuts {column.name}=A,B "
+                f"or --bin {column.name}, or take each value as a class with --category {column.name}"
             )
 
     open_columns = [column for column in source.columns if column.name not in roles]
@@ -75,15 +72,9 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
         elif options.as_is or column.name in categories:
             roles[column.name] = Role(column.name, "condition", "as is")
     backend.progress("looking at the columns")
-    roles |= {
-        r.name: r for r in defaults.default_roles(profile, [c for c in open_columns if c.name not in roles])
-    }
+    roles |= {r.name: r for r in defaults.default_roles(profile, [c for c in open_columns if c.name not in roles])}
     for column in open_columns if bin_all else ():
-        if (
-            roles[column.name].role == "condition"
-            and column.kind in ORDERED
-            and column.name not in categories
-        ):
+        if roles[column.name].role == "condition" and column.kind in ORDERED and column.name not in categories:
             roles[column.name] = Role(column.name, "binned", "ordered")
     conditions = [column for column in open_columns if roles[column.name].role != "ignored"]
     if not options.as_is:

@@ -123,7 +123,7 @@ def rules(job: Job, how: Induction) -> Rules:
         model=model,
         finder=behind,
         context=job.context(),
-        printer=job.printer(lambda table: model.select(table.rows.relation, table.rows.dialect)),
+        printer=job.printer(lambda table: model.select(table.rows)),
     )
 
 
@@ -133,9 +133,12 @@ def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> Row
     def build(table: Prepared) -> Select:
         rows = table.rows
         inner, outer = carried(rows)
-        numbered = rows.select({**inner, "rsql_rule": model.rule_sql(model.bind(rows, empty), rows.dialect)})
+        number = "rsql_rule"
+        while number in map(str.casefold, outer):
+            number += "_"
+        numbered = rows.select({**inner, number: model.rule_sql(model.bind(rows, empty), rows.dialect)})
         return Select.of(
-            outer, model.outputs_by_number("rsql_rule", rows.dialect, abstain), f"FROM (\n{numbered}\n) AS t"
+            outer, model.outputs_by_number(number, rows.dialect, abstain), f"FROM (\n{numbered}\n) AS t"
         )
 
     context = job.context()

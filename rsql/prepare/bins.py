@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal, localcontext
 from itertools import pairwise
 from typing import Any
@@ -30,13 +30,13 @@ class Bins:
     def given(cls, column: str, kind: Kind, cuts: Sequence[Any], names: Sequence[str] | None) -> "Bins":
         require(kind in ORDERED, f"cannot cut {column!r}: it holds {kind} values, not numbers or dates")
         require(len(cuts) < MAX_BINS, f"{column!r} has more than {MAX_BINS:,} bins")
-        parsed = sorted({_cut(values.parse(cut, kind, column), kind) for cut in cuts})
+        parsed = sorted({_cut(values.parse(cut, kind, column), column, kind) for cut in cuts})
         require(len(parsed) == len(cuts), f"the cuts of {column!r} repeat a value")
         require(not {math.inf, -math.inf} & set(parsed), f"the cuts of {column!r} must be finite")
         if names is not None:
-            wanted = len(parsed) + 1
+            names, wanted = tuple(map(str, names)), len(parsed) + 1
             require(len(set(names)) == len(names) == wanted, f"{column!r} needs {wanted} different labels")
-        return cls(tuple(parsed), kind, "given", None if names is None else tuple(map(str, names)))
+        return cls(tuple(parsed), kind, "given", names)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -56,16 +56,19 @@ class Bins:
         return f"CASE {''.join(cases)}WHEN {value} IS NOT NULL THEN {last} END"
 
 
-def _cut(value: Any, kind: Kind) -> Any:
+def _cut(value: Any, column: str, kind: Kind) -> Any:
     """A date column is cut at whole days."""
-    return value.date() + timedelta(1) if kind == "date" and isinstance(value, datetime) else value
+    if kind != "date" or not isinstance(value, datetime):
+        return value
+    require(value.date() < date.max, f"{value} is not a value that the date column {column!r} can hold")
+    return value.date() + timedelta(1)
 
 
 def threshold(cut: Any, kind: Kind, dialect: Dialect) -> str:
     """A cut as a constant in the column's own type, so that no cast moves a value across it."""
     if kind == "integer":
         return dialect.literal(math.ceil(cut))
-    return dialect.literal(values.parse(cut, kind, ""))
+    return dialect.literal(values.comparing(cut, kind))
 
 
 def between(low: Any, high: Any, kind: Kind, step: int = 1, steps: int = 2) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rsql.prepare.profile import MANY_VALUES, Profile
+from rsql.prepare.values import is_whole
 from rsql.queries.dialects import NUMBERS, ORDERED
 from rsql.sources.source import FEW_VALUES, Column
 
@@ -22,9 +23,7 @@ class Role(NamedTuple):
 
 
 def default_roles(profile: Profile, columns: Sequence[Column]) -> list[Role]:
-    roles = {
-        c.name: Role(c.name, "ignored", "nested or binary values") for c in columns if c.kind == "nested"
-    }
+    roles = {c.name: Role(c.name, "ignored", "nested or binary values") for c in columns if c.kind == "nested"}
     ordered = [column for column in columns if column.kind in ORDERED]
     worded = [column for column in columns if column.kind not in (*ORDERED, "nested")]
     for group, verdicts in (
@@ -67,7 +66,7 @@ def _narrow(column: Column, span: tuple[Any, Any], limit: int) -> bool:
 def _has_levels(profile: Profile, column: Column, values: list[Any] | None, whole_limit: int) -> bool:
     if values is None:
         return False
-    whole = column.kind in NUMBERS and all(value % 1 == 0 for value in values)
+    whole = column.kind in NUMBERS and all(map(is_whole, values))
     if len(values) <= 2 or (whole and values[-1] - values[0] <= _CODE_VALUES):
         return True
     return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and profile.rows.total >= 3 * len(values)
@@ -75,15 +74,13 @@ def _has_levels(profile: Profile, column: Column, values: list[Any] | None, whol
 
 def _numbers_the_rows(profile: Profile, column: Column, low: Any, high: Any) -> bool:
     rows = profile.rows
-    if column.kind not in NUMBERS or rows.count < 5 or low % 1 or high % 1:
+    if column.kind not in NUMBERS or rows.count < 5 or not (is_whole(low) and is_whole(high)):
         return False
     if _ID_NAME.search(column.name):
         return profile.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
     # Amounts can all differ too, but not while packed this tightly: chance would repeat some.
     span = high - low + 1
-    packed = (
-        rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
-    )
+    packed = rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
     if not packed or column.kind == "float" or profile.distinct([column])[0] < min(rows.count, MANY_VALUES):
         return False
     return profile.counts([column])[0][0] == rows.total
@@ -124,7 +121,5 @@ def case_notices(profile: Profile, columns: Sequence[Column]) -> list[str]:
             spellings[value.lower()].append(repr(value))
         if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
             listed = "; ".join(twins[:3]) + ("; …" if len(twins) > 3 else "")
-            notices.append(
-                f"column {column.name!r} has values that differ only in case, kept apart: {listed}"
-            )
+            notices.append(f"column {column.name!r} has values that differ only in case, kept apart: {listed}")
     return notices

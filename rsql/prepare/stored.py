@@ -14,6 +14,7 @@ def load(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
     try:
         with open(name, encoding="utf-8-sig") as file:
             document = json.load(file)
+        json.dumps(document, ensure_ascii=False).encode()  # JSON can spell half a character, which SQL cannot
     except OSError as error:
         raise InputError(f"cannot read the {what} file {name}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
@@ -21,9 +22,7 @@ def load(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
     require(isinstance(document, dict), f"{name} is not a {what} file")
     version = document.get("version", VERSION)
     require(type(version) is int and version >= 1, f"the {what} file {name} is damaged: bad version")
-    require(
-        version <= VERSION, f"{name} has format version {version}, newer than this rsql reads; upgrade rsql"
-    )
+    require(version <= VERSION, f"{name} has format version {version}, newer than this rsql reads; upgrade rsql")
     return dict(document)
 
 

@@ -23,6 +23,16 @@ def parse(value: Any, kind: Kind, column: str) -> Any:
     return str(value)
 
 
+def comparing(value: Any, kind: Kind) -> Any:
+    """A number in the type of the column that it meets, which may not be the type that it was learned in."""
+    beyond = isinstance(value, float) and not 1e-38 < abs(value) < 1e38
+    return parse(value, kind, "") if kind in NUMBERS and not beyond else value
+
+
+def is_whole(number: float | Decimal) -> bool:
+    return math.isfinite(number) and number == int(number)
+
+
 def _number(value: Any, kind: Kind) -> int | float | Decimal:
     exact = Decimal(str(value).strip())
     if exact.is_nan() or (kind != "float" and not -40 < exact.adjusted() < 40):

@@ -38,10 +38,9 @@ def matching(table: Coded, rows: str, patterns: Sequence[Pattern]) -> str:
     }
     masked = {key: f"({word} & {mask})" for key, word, mask in zip(keys, layout.words, masks, strict=True)}
     shaped = dialect.constants("shapes", {"shape": range(len(shapes)), **masks})
-    return (
-        f"SELECT pattern, claim, t.* FROM (SELECT t.*, shape, {aliased(masked)} FROM {rows} AS t CROSS JOIN {shaped}) AS t "
-        f"JOIN {dialect.constants('p', numbers | keys)} ON {equal(prefixed('t', ['shape', *keys]), prefixed('p', ['shape', *keys]))}"
-    )
+    fanned = f"SELECT t.*, shape, {aliased(masked)} FROM {rows} AS t CROSS JOIN {shaped}"
+    alike = equal(prefixed("t", ["shape", *keys]), prefixed("p", ["shape", *keys]))
+    return f"SELECT pattern, claim, t.* FROM ({fanned}) AS t JOIN {dialect.constants('p', numbers | keys)} ON {alike}"
 
 
 def recount(table: Coded, patterns: Sequence[Pattern]) -> dict[Pattern, tuple[int, int]]:
@@ -64,7 +63,8 @@ def block_rules(
     # Shortening raises support, so it must see every block.
     wanted = f"w >= {1 if shorten else min_support}" + ("" if possible else " AND w = n")
     found = table.backend.query(
-        f"SELECT {words}, d, w, n FROM (SELECT t.*, SUM(w) OVER (PARTITION BY {words}) AS n FROM {cells.relation} AS t) AS t "
+        f"SELECT {words}, d, w, n "
+        f"FROM (SELECT t.*, SUM(w) OVER (PARTITION BY {words}) AS n FROM {cells.relation} AS t) AS t "
         f"WHERE {wanted} ORDER BY {words}, d LIMIT {MAX_RULES + 1}"
     )
     require(
@@ -90,9 +90,7 @@ def block_rules(
     return rules
 
 
-def spelled_out(
-    encoding: Encoding, counts: dict[Pattern, tuple[int, int]], sizes: Counter[int]
-) -> list[Rule]:
+def spelled_out(encoding: Encoding, counts: dict[Pattern, tuple[int, int]], sizes: Counter[int]) -> list[Rule]:
     layout, used = encoding.layout, defaultdict(set)
     for pattern in counts:
         for attribute in members(pattern.attributes):

@@ -12,6 +12,7 @@ from rsql.prepare import stored, values
 from rsql.prepare.bins import Bins
 from rsql.prepare.rows import Rows
 from rsql.queries.dialects import NUMBERS, ORDERED, Dialect, Kind
+from rsql.results.rows import Select
 from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule, premise_sql
 
 FORMAT = "rsql-model"
@@ -42,12 +43,8 @@ class Model:
             except InputError as error:
                 raise InputError(f"the model needs a column that the table lacks: {error}") from error
             if _family(column.kind) != _family(kind):
-                present = rows.backend.query(
-                    rows.select({"v": "1"}, only=rows.present([column])) + " LIMIT 1"
-                )
-                require(
-                    not present, f"column {name!r} is {column.kind} here, but the model learned it as {kind}"
-                )
+                present = rows.backend.query(rows.select({"v": "1"}, only=rows.present([column])) + " LIMIT 1")
+                require(not present, f"column {name!r} is {column.kind} here, but the model learned it as {kind}")
                 empty.add(name)
         return empty
 
@@ -58,9 +55,7 @@ class Model:
 
     def _first_match(self, columns: Columns, dialect: Dialect, outcomes: list[str], otherwise: str) -> str:
         premises = (premise_sql(rule.conditions, columns, dialect) for rule in self.rules)
-        cases = "".join(
-            f"\n    WHEN {premise} THEN {then}" for premise, then in zip(premises, outcomes, strict=True)
-        )
+        cases = "".join(f"\n    WHEN {premise} THEN {then}" for premise, then in zip(premises, outcomes, strict=True))
         return f"CASE{cases}\n    ELSE {otherwise} END" if cases else otherwise
 
     def rule_sql(self, columns: Columns, dialect: Dialect) -> str:
@@ -74,9 +69,7 @@ class Model:
         outcomes = {}
         for at, name in enumerate(self.decisions):
             decided = [*(rule.decision for rule in self.rules), self.default]
-            *by_rule, default = (
-                dialect.literal(decision[at] if several else decision) for decision in decided
-            )
+            *by_rule, default = (dialect.literal(decision[at] if several else decision) for decision in decided)
             outcomes[f"prediction_{name}" if several else "prediction"] = (
                 by_rule,
                 f"NULLIF({default}, {default})" if abstain else default,
@@ -91,24 +84,25 @@ class Model:
             sharing = defaultdict(list)
             for at, outcome in enumerate(by_rule, 1):
                 sharing[outcome].append(str(at))
-            cases = "".join(
-                f"\n    WHEN {number} IN ({', '.join(ns)}) THEN {then}" for then, ns in sharing.items()
-            )
+            cases = "".join(f"\n    WHEN {number} IN ({', '.join(ns)}) THEN {then}" for then, ns in sharing.items())
             outputs[name] = f"CASE{cases}\n    ELSE {otherwise} END" if cases else otherwise
         return outputs | {"rule": number}
 
-    def select(self, table: str, dialect: Dialect) -> str:
-        """One SELECT over a table whose other columns are unknown."""
-        columns = {
-            n: (dialect.comparable(f"t.{dialect.identifier(n)}", k), k) for n, k in self.columns.items()
-        }
+    def select(self, rows: Rows) -> Select | str:
+        """One SELECT over a table like the one learned from, which may lack the decision."""
+        dialect = rows.dialect
+        columns = {n: (dialect.comparable(f"t.{dialect.identifier(n)}", k), k) for n, k in self.columns.items()}
         outputs = {
-            n: self._first_match(columns, dialect, *outcome)
-            for n, outcome in self._outcomes(dialect, False).items()
+            n: self._first_match(columns, dialect, *outcome) for n, outcome in self._outcomes(dialect, False).items()
         }
         outputs["rule"] = self.rule_sql(columns, dialect)
+        origin = f"FROM {rows.relation} AS t"
+        theirs = [column.name for column in rows.source.columns if column.name not in self.decisions]
+        if any(name.casefold() in outputs for name in theirs):
+            # t.* would give two columns one name, which a view refuses.
+            return Select.of({name: f"t.{dialect.identifier(name)}" for name in theirs}, outputs, origin)
         listed = "".join(f",\n  {sql} AS {dialect.identifier(name)}" for name, sql in outputs.items())
-        return f"SELECT t.*{listed}\nFROM {table} AS t"
+        return f"SELECT t.*{listed}\n{origin}"
 
     def document(self) -> dict[str, Any]:
         return {
@@ -162,21 +156,15 @@ def _parse(document: dict[str, Any]) -> Model:
         listed, kind = operator.endswith("in"), columns[name]
         require(isinstance(value, list) == listed and value != [], f"bad value for {name!r}")
         require(operator[0] not in "<>" or (value is not None and kind in ORDERED), f"bad range on {name!r}")
-        parsed = tuple(
-            None if item is None else scalar(item, kind, name) for item in (value if listed else [value])
-        )
+        parsed = tuple(None if item is None else scalar(item, kind, name) for item in (value if listed else [value]))
         return Condition(name, operator, parsed if listed else parsed[0])
 
     def rule(entry: dict[str, Any]) -> Rule:
         support, matches = entry["support"], entry["matches"]
         shares = [Fraction(entry[key]["numerator"], entry[key]["denominator"]) for key in Rule._fields[4:]]
-        require(
-            0 < support <= matches and shares[0] == Fraction(support, matches), "a rule's counts disagree"
-        )
+        require(0 < support <= matches and shares[0] == Fraction(support, matches), "a rule's counts disagree")
         require(isinstance(entry["conditions"], list), "bad conditions")
-        return Rule(
-            tuple(map(condition, entry["conditions"])), decision(entry["decision"]), support, matches, *shares
-        )
+        return Rule(tuple(map(condition, entry["conditions"])), decision(entry["decision"]), support, matches, *shares)
 
     cuts, labels = stored.cuts_and_labels(document, "it")
     bins = {name: Bins.given(name, kinds[name], listed, labels.get(name)) for name, listed in cuts.items()}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rsql.prepare import values
 from rsql.prepare.bins import Bins, threshold
-from rsql.queries.dialects import NUMBERS, Dialect, Kind
+from rsql.queries.dialects import Dialect, Kind
 
 MAX_RULES = 100_000
 OPERATORS = ("=", "!=", "in", "not in", "<", "<=", ">=")
@@ -43,7 +43,7 @@ class Condition(NamedTuple):
 
 
 def _constant(value: Any, kind: Kind, dialect: Dialect) -> str:
-    return dialect.literal(values.parse(value, kind, "") if kind in NUMBERS else value)
+    return dialect.literal(values.comparing(value, kind))
 
 
 def among(attribute: str, listed: Collection[Any], wanted: bool = True) -> Condition:
@@ -101,8 +101,6 @@ def ranked(rules: Iterable[Rule]) -> list[Rule]:
     return sorted(rules, key=lambda rule: -reliability(rule.support, rule.matches))
 
 
-def premise_sql(
-    conditions: Sequence[Condition], columns: Mapping[str, tuple[str, Kind]], dialect: Dialect
-) -> str:
+def premise_sql(conditions: Sequence[Condition], columns: Mapping[str, tuple[str, Kind]], dialect: Dialect) -> str:
     """`columns` gives each attribute's comparable value and its kind."""
     return " AND ".join(c.sql(*columns[c.attribute], dialect) for c in conditions) or "TRUE"

@@ -1,0 +1,103 @@
+"""Folds, test tables, and the figures drawn from them."""
+
+import random
+from collections import Counter
+from fractions import Fraction
+
+import pyarrow as pa
+import pytest
+from test_rules import SHAPES, opened, sample
+
+import rsql
+from rsql.commands import evaluate
+
+LEM2 = {"method": "lem2", "folds": 3}
+
+
+def test_folds_are_stratified_disjoint_and_complete(monkeypatch):
+    rows = [{"k": f"k{n}", "d": "p" if n < 31 else "q"} for n in range(40)]
+    learn, seen = evaluate.learn, []
+
+    def watching(training, *rest):
+        columns = {column.name: column.sql for column in training.rows.source.columns[:2]}
+        seen.append(set(training.backend.query(training.rows.select(columns))))
+        return learn(training, *rest)
+
+    monkeypatch.setattr(evaluate, "learn", watching)
+    with opened(rows, decision="d", as_is=True) as table:
+        result = table.evaluate(method="reduct", folds=4)
+    assert set(Counter(row for training in seen for row in training).values()) == {3}
+    assert [len(training) for training in seen] == [30] * 4
+    assert {sum(d == "q" for _, d in training) for training in seen} == {6, 7}
+    # Each rule names one training row, so a covered row would be a leaked one.
+    assert (result.tested, result.covered, result.baseline) == (40, 0, Fraction(31, 40))
+
+
+def test_bins_are_learned_inside_each_fold():
+    rng = random.Random(0)
+    rows = [{"x": rng.random(), "d": rng.choice("pq")} for _ in range(60)]
+    with opened(rows, decision="d", binning="global") as table:
+        assert table.dependency() == 1
+        assert table.evaluate(method="reduct", folds=2).accuracy < 0.7
+
+
+def test_the_seed_decides_and_row_order_does_not():
+    def confusion(rows, seed):
+        with opened(rows, **SHAPES["as is"], seed=seed) as table:
+            return table.evaluate(**LEM2).confusion
+
+    assert confusion(sample(0), 1) == confusion(sample(0)[::-1], 1) != confusion(sample(0), 2)
+
+
+def test_a_weight_counts_as_that_many_rows():
+    rows = sample(1)
+    with opened(rows, **SHAPES["as is"]) as table:
+        result = table.evaluate(**LEM2, weight="w")
+    with opened([row for row in rows for _ in range(row["w"])], **SHAPES["as is"]) as table:
+        assert table.evaluate(**LEM2).confusion == result.confusion
+
+
+def test_a_test_table_equals_a_recount_of_predict():
+    test = pa.Table.from_pylist([*sample(3), sample(3)[0] | {"d": "unseen"}])
+    with opened(sample(2), **SHAPES["plain"]) as table, rsql.table(test) as other:
+        result = table.evaluate(method="lem2", test=test)
+        rows = [r for r in other.predict(table.rules(method="lem2")).to_arrow().to_pylist() if r["d"]]
+    pairs, sizes = Counter((r["d"], r["prediction"]) for r in rows), Counter(r["d"] for r in rows)
+    assert {(a, p): n for a, row in result.confusion.items() for p, n in row.items() if n} == pairs
+    assert result.accuracy == Fraction(sum(pairs[d, d] for d in sizes), len(rows))
+    assert result.balanced_accuracy == sum(Fraction(pairs[d, d], n) for d, n in sizes.items()) / len(sizes)
+    assert result.covered == Fraction(sum(r["rule"] is not None for r in rows), len(rows))
+    assert result.baseline == Fraction(sizes[Counter(r["d"] for r in sample(2)).most_common(1)[0][0]], len(rows))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"decision": ["d", "e"]},
+        {"decision": "x", "bin": "x"},
+        {"decision": "x", "cuts": {"x": [3]}, "labels": {"x": ["low", "high"]}},
+        {"decision": "d", "id": "many", "where": "n > 1", "missing": "drop"},
+        {"decision": "d", "ignore": ["x", "n"], "cuts": {"x": [3]}, "bin": "n"},
+        {"decision": "d", "id": "many", "attributes": ["many", "ok"]},
+        {"decision": "many", "class_": sample(0)[0]["many"], "method": "reduct"},
+    ],
+    ids=str,
+)
+def test_every_row_is_tested_once_whatever_the_options(options):
+    with opened(sample(0)) as table:
+        result = table.evaluate(folds=2, **options)
+    assert result.tested == result.rows > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"folds": 1}, "--folds"),
+        ({"folds": 1000}, "--folds"),
+        ({"test": pa.table({"d": ["p"]})}, "lacks"),
+        ({"test": pa.Table.from_pylist([sample(0)[0] | {"d": None}])}, "no row with a decision"),
+    ],
+)
+def test_bad_requests(options, message):
+    with opened(sample(0), **SHAPES["as is"]) as table, pytest.raises(rsql.InputError, match=message):
+        table.evaluate(method="reduct", **options)

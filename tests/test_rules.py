@@ -1,0 +1,160 @@
+"""Rules of every method, against a plain recount."""
+
+import operator
+import random
+from collections import defaultdict
+from fractions import Fraction
+
+import pyarrow as pa
+import pytest
+from test_reading_support import shared
+
+import rsql
+
+SHAPES = {
+    "plain": {"decision": "d", "ignore": ["e", "w", "many"]},
+    "weights": {"decision": "d", "weight": "w", "ignore": ["e", "many"]},
+    "two decisions": {"decision": ["d", "e"], "ignore": ["w", "many"]},
+    "many values": {"decision": "d", "category": "many", "ignore": ["e", "w"]},
+    "given cuts": {"decision": "d", "cuts": {"x": [2.5, 5]}, "ignore": ["e", "w", "many"]},
+    "as is": {"decision": "d", "as_is": True, "ignore": ["e", "w", "many", "x"]},
+}
+METHODS = [
+    {"method": "auto"},
+    {"method": "reduct"},
+    {"method": "reduct", "possible": True},
+    {"method": "reduct", "shorten": True},
+    {"method": "reduct", "shorten": True, "possible": True},
+    {"method": "lem2"},
+    {"method": "lem2", "possible": True},
+]
+
+
+def sample(seed, size=90):
+    rng = random.Random(seed)
+    rows = []
+    for _ in range(size):
+        row = {
+            "it's": rng.choice(["a", "A", "b\\'", None]),
+            "n": rng.choice([1, 2, 3, None]),
+            "ok": rng.choice([True, False]),
+            "x": rng.choice([None, *(n / 4 for n in range(30))]),
+            "many": f"v{rng.randrange(400)}",
+            "w": rng.randrange(4),
+            "e": rng.randrange(2),
+        }
+        signal = "p" if (row["x"] or 0) > 4 else "q" if row["it's"] in ("a", None) else "r"
+        rows.append(row | {"d": rng.choice(["p", "q", None]) if rng.random() < 0.15 else signal})
+    return rows
+
+
+def matches(conditions, row):
+    def holds(attribute, test, wanted):
+        value = row[attribute]
+        if test in ("<", "<=", ">="):
+            compare = {"<": operator.lt, "<=": operator.le, ">=": operator.ge}[test]
+            return value is not None and compare(value, wanted)
+        return (value in (wanted if test.endswith("in") else [wanted])) == (test in ("=", "in"))
+
+    return all(holds(*condition) for condition in conditions)
+
+
+def opened(rows, **options):
+    return rsql.table(pa.Table.from_pylist(rows), threads=1, **options)
+
+
+def test_the_three_rules_of_seven_objects():
+    with rsql.table(shared("examples/seven-objects.csv"), "d", id="U") as table:
+        found = {str(rule): rule.support for rule in table.rules(["a1", "a3"], method="reduct")}
+    assert found == {"a1 = 1 and a3 = 2 → N": 1, "a1 = 2 and a3 = 1 → N": 1, "a1 = 2 and a3 = 2 → P": 2}
+
+
+@pytest.mark.parametrize("how", METHODS, ids=lambda how: "-".join([how["method"], *list(how)[1:]]))
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_figure_equals_a_recount(shape, how):
+    rows = sample(shape, 500 if shape == "many values" and how["method"] != "lem2" else 70)
+    with opened(rows, **SHAPES[shape]) as table:
+        rules = table.rules(**how)
+    counted = [r for r in rows if r["d"] for _ in range(r["w"] if shape == "weights" else 1)]
+    decision = operator.itemgetter(*SHAPES[shape]["decision"])
+    assert rules and len(set(rules)) == len(rules)
+    for rule in rules:
+        matched = [decision(row) for row in counted if matches(rule.conditions, row)]
+        support, size = matched.count(rule.decision), list(map(decision, counted)).count(rule.decision)
+        confidence = Fraction(support, len(matched))
+        shares = (Fraction(support, size), Fraction(support, len(counted)), confidence * len(counted) / size)
+        assert rule[2:] == (support, len(matched), confidence, *shares), str(rule)
+        assert confidence == 1 or how["method"] == "auto" or "possible" in how
+
+
+def approximation(rows, decision, upper):
+    key, blocks = operator.itemgetter("it's", "n", "ok"), defaultdict(set)
+    for row in rows:
+        blocks[key(row)].add(row["d"])
+    return {at for at, row in enumerate(rows) if decision in blocks[key(row)] and (upper or len(blocks[key(row)]) == 1)}
+
+
+def covered(conditions, rows):
+    return {at for at, row in enumerate(rows) if matches(conditions, row)}
+
+
+@pytest.mark.parametrize("how", METHODS[1:4] + METHODS[5:], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_rules_cover_exactly_the_approximation_and_are_minimal(seed, how):
+    rows = [row for row in sample(seed, 45) if row["d"]]
+    with opened(rows, **SHAPES["as is"]) as table:
+        rules = table.rules(["it's", "n", "ok"], **how)
+    for decision in "pqr":
+        goal = approximation(rows, decision, "possible" in how)
+        own = [rule.conditions for rule in rules if rule.decision == decision]
+        covers = [covered(conditions, rows) for conditions in own]
+        assert set().union(*covers) == goal
+        for conditions in own if how["method"] == "lem2" or "shorten" in how else ():
+            assert not any(covered(set(conditions) - {c}, rows) <= goal for c in conditions)
+        for at in range(len(own)) if how["method"] == "lem2" else ():
+            assert set().union(*covers[:at], *covers[at + 1 :]) != goal
+
+
+@pytest.mark.parametrize(("name", "reference"), [("mushroom", 13), ("kr-vs-kp", 57)])
+def test_lem2_needs_about_as_few_rules_as_the_reference(name, reference):
+    with rsql.table(shared(f"data/{name}.csv"), "class", as_is=True) as table:
+        assert len(table.rules(method="lem2")) <= 1.2 * reference
+
+
+@pytest.mark.parametrize("method", ["auto", "reduct", "lem2"])
+def test_filters(method):
+    filters = [
+        ({"min_support": 4}, lambda rule: rule.support >= 4),
+        ({"min_confidence": 0.8}, lambda rule: rule.confidence >= Fraction(4, 5)),
+        ({"max_length": 2}, lambda rule: len({c.attribute for c in rule.conditions}) <= 2),
+        ({"class_": "q"}, lambda rule: rule.decision == "q"),
+    ]
+    how = {"method": method, "possible": True, "shorten": True}
+    with opened(sample(1), **SHAPES["given cuts"]) as table:
+        every = table.rules(**how)
+        for given, wanted in filters:
+            kept = list(table.rules(**how, **given))
+            assert kept and kept == list(filter(wanted, kept if method == "auto" else every))
+
+
+@pytest.mark.parametrize("shape", ["plain", "two decisions", "weights"])
+def test_supporting_rows_and_exceptions(shape):
+    rows = sample(2)
+    decision = operator.itemgetter(*SHAPES[shape]["decision"])
+    with opened(rows, **SHAPES[shape]) as table:
+        rules = table.rules(["it's", "ok"], method="reduct", possible=True)
+        for number, rule in enumerate(rules[:6], 1):
+            matched = [r for r in rows if r["d"] and (r["w"] or shape != "weights") and matches(rule.conditions, r)]
+            for found, agrees in ((rules.supporting(number), True), (rules.exceptions(number), False)):
+                assert found.to_arrow().to_pylist() == [r for r in matched if (decision(r) == rule.decision) == agrees]
+        with pytest.raises(rsql.InputError, match="no rule 0"):
+            rules.supporting(0)
+
+
+@pytest.mark.parametrize("how", METHODS, ids=str)
+@pytest.mark.parametrize(
+    "data", [{"a": [1, 2], "d": ["p", "p"]}, {"a": [1, 1, 1], "d": ["p", "q", "p"]}, {"d": ["p"]}], ids=str
+)
+def test_with_nothing_to_learn_every_row_gets_the_commonest_decision(data, how):
+    with rsql.table(pa.table(data), "d") as table:
+        assert set(table.predict(table.rules(**how)).to_arrow()["prediction"].to_pylist()) == {"p"}
