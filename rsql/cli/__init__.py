@@ -1,5 +1,7 @@
 """The command line."""
 
+import io
+import re
 import signal
 import sys
 from typing import NoReturn
@@ -33,11 +35,11 @@ def run(arguments: list[str] | None = None) -> int:
 
 def _without_passwords(message: str) -> str:
     """A URL given in the wrong place gets quoted back."""
-    import re
-
     return re.sub(r"(?i)(://[^\s:/]*:)\S*(?=@)|((?:password|token)=)[^\s&;'\"]*", r"\1\2***", message)
 
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())

@@ -20,9 +20,7 @@ def flag(declaration: str, help: str) -> click.Option:
 
 
 def columns(declaration: str, help: str) -> click.Option:
-    return option(
-        declaration, help, multiple=True, metavar="COLS", callback=lambda _, __, given: given or None
-    )
+    return option(declaration, help, multiple=True, metavar="COLS", callback=lambda _, __, given: given or None)
 
 
 def choice(declaration: str, help: str, choices: Sequence[str], **settings: Any) -> click.Option:
@@ -90,9 +88,7 @@ ROLES = [
     option("--seed", "Fixes every random choice; default 0.", type=int),
 ]
 OUTPUT = [
-    choice(
-        "--format", "How to print the result; default table.", ("table", "json", "csv", "markdown", "sql")
-    ),
+    choice("--format", "How to print the result; default table.", ("table", "json", "csv", "markdown", "sql")),
     option("-o --output", "Write a .json, .csv, .parquet, .sql, .md or .html file.", metavar="FILE"),
     option("--time-limit", "Stop after this long.", type=float, metavar="SECONDS"),
     option("--memory-limit", "DuckDB spills to a private folder beyond this.", metavar="4GB"),
@@ -101,9 +97,7 @@ OUTPUT = [
     flag("-q --quiet", "No progress and no notices."),
 ]
 SQL = [
-    option(
-        "--dialect", "For SQL output: duckdb, postgres, spark, snowflake, bigquery or trino.", metavar="NAME"
-    ),
+    option("--dialect", "For SQL output: duckdb, postgres, spark, snowflake, bigquery or trino.", metavar="NAME"),
     option("--table", "For SQL output: the table to read, in place of SOURCE.", metavar="NAME"),
 ]
 INTO = [

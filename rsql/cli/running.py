@@ -1,5 +1,6 @@
 """Runs one command: opens the table, calls its method, and delivers the result."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,8 +8,9 @@ from typing import Any
 
 import rsql
 from rsql.backends.base import Backend
+from rsql.cli.interrupts import interruptible
 from rsql.cli.options import cuts_and_labels, is_cuts_file
-from rsql.errors import require
+from rsql.errors import InputError, require
 from rsql.output import files, text
 from rsql.output.document import visible
 from rsql.output.trace import print_message
@@ -16,6 +18,7 @@ from rsql.results.base import Result, format_of
 
 Action = Callable[..., Result]
 
+PIPE_CLOSED = 141  # as if ended by SIGPIPE
 _READING = ("sheet", "encoding", "delimiter", "decimal", "date_format", "decision", "id", "ignore", "weight")
 
 
@@ -29,17 +32,22 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
         *filter(is_cuts_file, given.get("cuts", ())),
         *(given.get(n) or "" for n in ("model", "test", "connect")),
     ]
-    for path in filter(None, [output, given.get("save")]):
+    targets = [path for path in (output, given.get("save")) if path]
+    for path in targets:
         files.require_writable(path, inputs)
-    require(
-        not (output and format and format_of(output) != format), f"--format {format} does not match {output}"
-    )
+    require(len(set(map(os.path.realpath, targets))) == len(targets), "-o and --save name the same file")
+    require(bool(into) or not replace, "--replace needs --into")
+    require(not (output and format and format_of(output) != format), f"--format {format} does not match {output}")
     format = format_of(output) if output else format or "table"
     if "cuts" in given:
         given |= cuts_and_labels(given["cuts"], given["labels"])
     engine = {name: given.pop(name) for name in ("memory_limit", "threads", "show_sql")}
     reading = {"header": not given.pop("no_header"), **{name: given.pop(name, None) for name in _READING}}
-    with rsql.connect(given.pop("connect"), **engine) as database, database.snapshot():
+    with (
+        rsql.connect(given.pop("connect"), **engine) as database,
+        database.snapshot(),
+        interruptible(database.session.backend),
+    ):
         with _progress(database.session.backend, quiet or engine["show_sql"]):
             table = database.table(source, **reading)
             result = action(table, **{name: value for name, value in given.items() if value is not None})
@@ -47,24 +55,33 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
                 result.into(into, replace)
             if output:
                 result.write(output, **printing)
+        delivered = output or into or _print(result, format, printing)
         if not quiet:
             unsaid = result.context.choices() if format in ("csv", "parquet", "sql") else []
             for notice in (*result.context.notices, *unsaid):
                 print_message("note", notice)
-            for target in filter(None, [into, output, given.get("save")]):
+            for target in filter(None, [into, *targets]):
                 print_message("wrote", target)
-        if not output and not into:
-            _print(result, format, printing)
+    if not delivered:
+        return PIPE_CLOSED
     return 0 if getattr(result, "preserves", True) or format == "sql" else 1
 
 
-def _print(result: Result, format: str, printing: dict[str, Any]) -> None:
-    if format == "table" and sys.stdout.isatty():
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-        text.print_terminal(result.document(), sys.stdout)
-    else:
-        result.dump(format, sys.stdout.buffer, **printing)
-    sys.stdout.flush()
+def _print(result: Result, format: str, printing: dict[str, Any]) -> bool:
+    """False if the reader, such as head, stopped reading."""
+    try:
+        if format == "table" and sys.stdout.isatty():
+            text.print_terminal(result.document(), sys.stdout)
+        else:
+            result.dump(format, sys.stdout.buffer, **printing)
+        sys.stdout.flush()
+    except OSError as error:
+        # Or Python would try the unwritten rest again on exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return False
+        raise InputError(f"cannot write the result: {error.strerror or error}") from error
+    return True
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
@@ -69,17 +70,24 @@ def to_batch(grid: Grid) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([column(at) for at in range(len(grid.headers))], list(grid.headers))
 
 
+def _intervals_as_text(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """In ISO 8601, since no file format here has a type for them."""
+    import pyarrow as pa
+
+    for at, field in enumerate(batch.schema):
+        if pa.types.is_interval(field.type):
+            spans = batch.column(at).to_pylist()
+            texts = [s and f"P{s.months}M{s.days}DT{Decimal(s.nanoseconds) / 10**9:f}S" for s in spans]
+            batch = batch.set_column(at, field.name, pa.array(texts, pa.string()))
+    return batch
+
+
 def _harmless(column: pa.Array) -> pa.Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
     kind = column.type
-    if (
-        pa.types.is_nested(kind)
-        or "binary" in str(kind)
-        or "interval" in str(kind)
-        or "extension" in str(kind)
-    ):
+    if pa.types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind):
         texts = (
             v if v is None or isinstance(v, str) else json.dumps(plain(v), ensure_ascii=False)
             for v in column.to_pylist()
@@ -96,7 +104,7 @@ def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     import pyarrow as pa
     import pyarrow.csv
 
-    for at, batch in enumerate(batches):
+    for at, batch in enumerate(map(_intervals_as_text, batches)):
         header = _harmless(pa.array(batch.schema.names, pa.string())).to_pylist()
         safe = pa.RecordBatch.from_arrays([_harmless(column) for column in batch.columns], header)
         pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=not at))
@@ -105,6 +113,7 @@ def write_csv(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
 def write_parquet(batches: Iterator[pa.RecordBatch], file: IO[bytes]) -> None:
     import pyarrow.parquet
 
+    batches = map(_intervals_as_text, batches)
     first = next(batches)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
         for batch in chain([first], batches):
@@ -115,7 +124,7 @@ def write_parquet(batches: Iterator[pa.RecordBatch], file: IO[bytes]) -> None:
 def write_json_rows(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     separator = ""
     file.write(b"[")
-    for row in (row for batch in batches for row in batch.to_pylist()):
+    for row in (row for batch in batches for row in _intervals_as_text(batch).to_pylist()):
         file.write(f"{separator}\n  {json.dumps(plain(row), ensure_ascii=False)}".encode())
         separator = ","
     file.write(b"\n]\n")

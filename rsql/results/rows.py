@@ -88,7 +88,10 @@ class RowStream:
             backend, source = prepared.backend, prepared.rows.source
             name = user_sql.table_name(table, backend.dialect)
             if replace and not source.files:
-                read = user_sql.names_in(source.standalone or "", backend.dialect)
+                read, views = user_sql.names_in(source.standalone or "", backend.dialect), backend.views()
+                while used := [view for view in views if view[0].lower() in read]:
+                    read += [word for _, sql in used for word in user_sql.names_in(sql, backend.dialect)]
+                    views = [view for view in views if view not in used]
                 require(
                     user_sql.names_in(name, backend.dialect)[-1] not in read,
                     f"will not replace {table}: it is the source",
