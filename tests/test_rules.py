@@ -115,9 +115,9 @@ def test_rules_cover_exactly_the_approximation_and_are_minimal(seed, how):
             assert set().union(*covers[:at], *covers[at + 1 :]) != goal
 
 
-@pytest.mark.parametrize(("name", "reference"), [("mushroom", 13), ("kr-vs-kp", 57)])
+@pytest.mark.parametrize(("name", "reference"), [("mushroom.csv", 13), ("kr-vs-kp.csv", 57), ("nursery.csv.gz", 561)])
 def test_lem2_needs_about_as_few_rules_as_the_reference(name, reference):
-    with rsql.table(shared(f"data/{name}.csv"), "class", as_is=True) as table:
+    with rsql.table(shared(f"data/{name}"), "class", as_is=True) as table:
         assert len(table.rules(method="lem2")) <= 1.2 * reference
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from rsql.coded.table import Coded
 from rsql.errors import require
-from rsql.queries.text import aliased, chained, pick
+from rsql.queries.text import aliased, chained, equal, pick, prefixed
 from rsql.rules.blocks import Pattern, matching
 
 MAX_ROWS_TIMES_CLASSES = 2_000_000
