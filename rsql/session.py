@@ -99,7 +99,7 @@ class Session:
                 with self.backend.scope():
                     yield prepared
 
-        with opened() as prepared:
+        with self.backend.interruptible(), opened() as prepared:
             yield Job(prepared, options, started, first_query, opened, self.forget)
 
 

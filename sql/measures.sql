@@ -5,6 +5,7 @@
 --   decisions                           = possible / N
 --   entropy               H(D given B)  = nats / N / ln 2
 -- The division is left to the reader, because PostgreSQL would round 1/2 down to 0.
+-- Multiplying by 1e0 leaves whole numbers behind; no name for a double is common to all three engines.
 -- Run: after example.sql, or over your own decision_table.
 WITH cells AS (
     SELECT candidate, attrs, CAST(SUM(weight) AS DECIMAL(38, 0)) AS c
@@ -15,7 +16,7 @@ WITH cells AS (
            CAST(SUM(c) AS DECIMAL(38, 0)) AS n,
            COUNT(*) AS decisions,
            CAST(SUM(c * c) AS DECIMAL(38, 0)) AS agreeing,
-           SUM(c * LN(CAST(c AS DOUBLE PRECISION))) AS c_ln_c
+           SUM(c * LN(c * 1e0)) AS c_ln_c
     FROM cells
     GROUP BY candidate, attrs
 )
@@ -26,6 +27,6 @@ SELECT candidate,
        SUM(n * n - agreeing) AS conflicts,
        SUM(CASE WHEN decisions = 1 THEN n ELSE 0 END) AS positive,
        SUM(n * decisions) AS possible,
-       SUM(n * LN(CAST(n AS DOUBLE PRECISION)) - c_ln_c) AS nats
+       SUM(n * LN(n * 1e0) - c_ln_c) AS nats
 FROM blocks
 GROUP BY candidate

@@ -10,7 +10,7 @@ WITH blocks AS (
 )
 SELECT attrs,
        n AS size,
-       CAST(c AS DOUBLE PRECISION) / CAST(n AS DOUBLE PRECISION) AS membership,
+       c * 1e0 / n AS membership,
        CASE WHEN c * beta_denominator >= n * beta_numerator THEN 'positive'
             WHEN (n - c) * beta_denominator < n * beta_numerator THEN 'boundary'
             ELSE 'negative' END AS region

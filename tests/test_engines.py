@@ -155,6 +155,9 @@ def test_into_writes_in_the_engine_and_never_over_the_source(engine):
         result.into(f"{name}_out", replace=True)
         with pytest.raises(rsql.InputError, match="it is the source"):
             result.into(name, replace=True)
+        engine.run(f"CREATE VIEW {name}_view AS SELECT * FROM {name}")
+        with pytest.raises(rsql.RsqlError, match=r"it is the source|depend on it"):
+            database.table(f"{name}_view", "decision").partition(["n"]).into(name, replace=True)
     assert engine.run(f"SELECT COUNT(*) FROM {name}_out WHERE region <> 'negative'") == [(result.upper,)]
 
 

@@ -84,9 +84,13 @@ class Backend(ABC):
         """A relation that shows the same rows of a user's table or view until the scope ends."""
         return table
 
-    def views(self) -> list[Row]:
-        """Each view's name and SQL, where the engine would let a table be replaced under a view."""
-        return []
+    def names_behind(self, select: str) -> set[str]:
+        """In lower case, at least the tables under a query's views, if the engine would let them be replaced."""
+        return set()
+
+    def interruptible(self) -> AbstractContextManager[object]:
+        """Makes Ctrl-C stop the running query, where the engine's driver does not see to it."""
+        return nullcontext()
 
     # What the planner calls.
 

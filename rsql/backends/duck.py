@@ -7,12 +7,13 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from rsql.backends.base import Backend, Row, first_line, table_exists
+from rsql.backends.interrupts import on_interrupt
 from rsql.errors import EngineError, InputError
 from rsql.queries.dialects import DIALECTS, Kind
 
@@ -139,8 +140,18 @@ class DuckDBBackend(Backend):
         else:
             self.connection.execute(f"DROP TABLE IF EXISTS temp.main.{name}")
 
-    def views(self) -> list[Row]:
-        return self.query("SELECT view_name, sql FROM duckdb_views() WHERE NOT internal")
+    def names_behind(self, select: str) -> set[str]:
+        from rsql.queries.user_sql import names_in
+
+        names = set(names_in(select, self.dialect))
+        views = self.query("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal")
+        while used := [view for view in views if view[0] in names]:
+            names.update(name for _, sql in used for name in names_in(sql, self.dialect))
+            views = [view for view in views if view not in used]
+        return names
+
+    def interruptible(self) -> AbstractContextManager[object]:
+        return on_interrupt(self._cancel)
 
     def write(self, select: str, table: str, replace: bool) -> None:
         if not self.borrowed and not self.path:

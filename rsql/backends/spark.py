@@ -182,6 +182,9 @@ class SparkBackend(Backend):
                 )
         return self.materialize(f"SELECT * FROM {table}")
 
+    def names_behind(self, select: str) -> set[str]:
+        return set(re.findall(r"\w+", self.query(f"EXPLAIN EXTENDED {select}")[0][0].lower()))
+
     def write(self, select: str, table: str, replace: bool) -> None:
         with self.scope():
             # Overwriting drops the table first, so have the rows in hand: the query may fail, or read it.

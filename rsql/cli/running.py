@@ -8,7 +8,6 @@ from typing import Any
 
 import rsql
 from rsql.backends.base import Backend
-from rsql.cli.interrupts import interruptible
 from rsql.cli.options import cuts_and_labels, is_cuts_file
 from rsql.errors import InputError, require
 from rsql.output import files, text
@@ -46,7 +45,7 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
     with (
         rsql.connect(given.pop("connect"), **engine) as database,
         database.snapshot(),
-        interruptible(database.session.backend),
+        database.session.backend.interruptible(),
     ):
         with _progress(database.session.backend, quiet or engine["show_sql"]):
             table = database.table(source, **reading)

@@ -138,7 +138,7 @@ def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> Row
             number += "_"
         numbered = rows.select({**inner, number: model.rule_sql(model.bind(rows, empty), rows.dialect)})
         return Select.of(
-            outer, model.outputs_by_number(number, rows.dialect, abstain), f"FROM (\n{numbered}\n) AS t"
+            outer, model.outputs_by_number(number, rows.dialect, abstain), f"FROM (\n{numbered}{rows.dialect.once}\n) AS t"
         )
 
     context = job.context()

@@ -26,6 +26,7 @@ class Dialect:
     double_type = "DOUBLE PRECISION"
     timestamp_type = "TIMESTAMP"
     wide_type = "DECIMAL(38, 0)"
+    once = ""  # ends a subquery whose expressions must not be copied into every place that uses them
 
     def identifier(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -81,6 +82,11 @@ class Dialect:
         """The 1-based place of `value` among `options`; 0 for NULL and anything else."""
         cases = " ".join(f"WHEN {self.literal(option)} THEN {at}" for at, option in enumerate(options, 1))
         return f"CASE {value} {cases} ELSE 0 END" if options else "0"
+
+    def first_of(self, branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+        """The outcome of the first (condition, outcome) that holds, however many there are."""
+        cases = "".join(f"\n    WHEN {condition} THEN {outcome}" for condition, outcome in branches)
+        return f"CASE{cases}\n    ELSE {otherwise} END" if branches else otherwise
 
     def constants(self, alias: str, columns: Mapping[str, Sequence[int]]) -> str:
         """A relation of BIGINT columns, for a FROM clause."""
@@ -140,6 +146,7 @@ class DuckDB(Dialect):
 class Postgres(Dialect):
     name = "postgres"
     text_type = "TEXT"
+    once = " OFFSET 0"
 
     def string(self, text: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.
@@ -184,6 +191,12 @@ class Spark(_BackslashDialect):
 
     def identifier(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
+
+    def first_of(self, branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+        case = super().first_of(branches, otherwise)
+        # Spark compiles a CASE into one Java method, and a long one exhausts the driver's memory.
+        # Inside zip_with it is interpreted instead.
+        return f"zip_with(array(0), array(0), (rsql_x, rsql_y) -> {case})[0]" if len(branches) > 100 else case
 
     def _in_utc(self, column: str) -> str:
         return f"timestampadd(MICROSECOND, unix_micros({column}), TIMESTAMP_NTZ '1970-01-01 00:00:00')"

@@ -37,7 +37,7 @@ def bind(
     small = total is not None and total * max(total, beta.denominator) < 2**62
     body = _STAND_INS.sub(lambda found: ", ".join(columns.get(found[0], [found[0]])), _body(name))
     body = body.replace("DECIMAL(38, 0)", "BIGINT" if small else dialect.wide_type)
-    body = body.replace("DOUBLE PRECISION", dialect.double_type)
+    body = body.replace("1e0", f"CAST(1 AS {dialect.double_type})")
     body = body.replace("1 AS beta_numerator", f"{beta.numerator} AS beta_numerator")
     body = body.replace("1 AS beta_denominator", f"{beta.denominator} AS beta_denominator")
     joined = ", " + body.removeprefix("WITH ") if body.startswith("WITH ") else "\n" + body

@@ -88,14 +88,10 @@ class RowStream:
             backend, source = prepared.backend, prepared.rows.source
             name = user_sql.table_name(table, backend.dialect)
             if replace and not source.files:
-                read, views = user_sql.names_in(source.standalone or "", backend.dialect), backend.views()
-                while used := [view for view in views if view[0].lower() in read]:
-                    read += [word for _, sql in used for word in user_sql.names_in(sql, backend.dialect)]
-                    views = [view for view in views if view not in used]
-                require(
-                    user_sql.names_in(name, backend.dialect)[-1] not in read,
-                    f"will not replace {table}: it is the source",
-                )
+                select = f"SELECT * FROM {source.standalone or source.relation} AS s"
+                read = {*user_sql.names_in(select, backend.dialect)[3:-2], *backend.names_behind(select)}
+                is_read = user_sql.names_in(name, backend.dialect)[-1] in read
+                require(not is_read, f"will not replace {table}: it is the source")
             backend.write(self.build(prepared).named(backend.dialect), name, replace)
         self.written()
 

@@ -55,8 +55,7 @@ class Model:
 
     def _first_match(self, columns: Columns, dialect: Dialect, outcomes: list[str], otherwise: str) -> str:
         premises = (premise_sql(rule.conditions, columns, dialect) for rule in self.rules)
-        cases = "".join(f"\n    WHEN {premise} THEN {then}" for premise, then in zip(premises, outcomes, strict=True))
-        return f"CASE{cases}\n    ELSE {otherwise} END" if cases else otherwise
+        return dialect.first_of(list(zip(premises, outcomes, strict=True)), otherwise)
 
     def rule_sql(self, columns: Columns, dialect: Dialect) -> str:
         """The number of the rule that decides a row, from 1; NULL where none matches."""
@@ -84,8 +83,8 @@ class Model:
             sharing = defaultdict(list)
             for at, outcome in enumerate(by_rule, 1):
                 sharing[outcome].append(str(at))
-            cases = "".join(f"\n    WHEN {number} IN ({', '.join(ns)}) THEN {then}" for then, ns in sharing.items())
-            outputs[name] = f"CASE{cases}\n    ELSE {otherwise} END" if cases else otherwise
+            branches = [(f"{number} IN ({', '.join(numbers)})", then) for then, numbers in sharing.items()]
+            outputs[name] = dialect.first_of(branches, otherwise)
         return outputs | {"rule": number}
 
     def select(self, rows: Rows) -> Select | str:
