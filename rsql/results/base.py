@@ -125,13 +125,15 @@ class Result:
 
     def to_html(self) -> str:
         from rsql.output import html
+        from rsql.results.illustrated import illustrated
 
-        return html.page(f"{self.title}: {self.context.source}", self.document())
+        return html.page(f"{self.title}: {self.context.source}", illustrated(self))
 
     def _repr_html_(self) -> str:
         from rsql.output import html
+        from rsql.results.illustrated import illustrated
 
-        return html.fragment(self.document())
+        return html.fragment(illustrated(self))
 
     def __repr__(self) -> str:
         return text.terminal(self.document())
