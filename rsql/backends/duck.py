@@ -180,7 +180,7 @@ class DuckDBBackend(Backend):
             return KeyboardInterrupt()
         if isinstance(error, duckdb.OutOfMemoryException):
             return EngineError(f"DuckDB ran out of memory; raise --memory-limit ({first_line(error)})")
-        if isinstance(error, _BAD_INPUT):
+        if isinstance(error, _BAD_INPUT) and "No space left" not in str(error):
             return InputError(first_line(error))
         # Arrow's reader passes the engine's errors on as OSError.
         return EngineError(first_line(error)) if isinstance(error, duckdb.Error | OSError) else None

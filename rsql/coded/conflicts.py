@@ -9,7 +9,7 @@ from rsql.backends.base import Row
 from rsql.coded.encoding import Key
 from rsql.coded.layout import Layout
 from rsql.coded.table import Coded, Fan, in_slice, scatter
-from rsql.queries.text import aliased, chained, equal, prefixed
+from rsql.queries.text import aliased, chained, equal, numbered, prefixed
 
 # Tables with more rows than this are searched in a sample first.
 SAMPLE_ROWS = 20_000
@@ -18,30 +18,35 @@ _SLICE_ROWS = 4_000_000
 
 class Conflict(NamedTuple):
     clause: int  # the attributes on which the two rows differ
-    first: Key
-    second: Key
+    keys: tuple[Key, Key]
+    decisions: tuple[int, int] | None  # their codes, if neither row equals one with another decision
 
 
-def read_conflicts(layout: Layout, rows: Sequence[Row], count: int) -> list[list[Conflict]]:
-    """From rows of (candidate, flags…, first key…, second key…), in an order that the engine has no say in."""
+def read_conflicts(layout: Layout, rows: Sequence[Row], count: int, tolerant: bool = False) -> list[list[Conflict]]:
+    """From the rows of `closest_pairs`, in an order that the engine has no say in."""
     width = len(layout.words)
     found: list[list[Conflict]] = [[] for _ in range(count)]
-    for candidate, *words in sorted(rows):
-        first, second = tuple(words[width : 2 * width]), tuple(words[2 * width :])
-        found[candidate].append(Conflict(layout.flagged(words[:width]), first, second))
+    for candidate, _, label, other_label, *words in sorted(rows):
+        first, second = tuple(words[:width]), tuple(words[width:])
+        clause = layout.nonzero([a ^ b for a, b in zip(first, second, strict=True)])
+        if tolerant:
+            clause &= layout.nonzero(first) & layout.nonzero(second)
+        pure = not tolerant and min(label, other_label) >= 0
+        found[candidate].append(Conflict(clause, (first, second), (label, other_label) if pure else None))
     return found
 
 
-def closest_pairs(table: Coded, pairs: str, most: int) -> str:
-    """For each candidate in `pairs` (candidate, x…, k…, j…), those that differ on the fewest attributes."""
+def closest_pairs(table: Coded, pairs: str, apart: Sequence[str], order: str, most: int) -> str:
+    """For each candidate in `pairs` (candidate, d, other_d, k…, j…), those that differ on the fewest attributes.
+
+    `apart` has the differing bits of the first few words, and `order` breaks ties.
+    """
     layout, dialect = table.layout, table.backend.dialect
-    flags = {f"f{at}": layout.flags(at, f"x{at}") for at in range(len(layout.words))}
-    keys = ", ".join([*layout.words, *(f"j{at}" for at in range(len(layout.words)))])
-    differences = chained("+", [f"CAST({dialect.bit_count(flag)} AS INTEGER)" for flag in flags])
+    distance = " + ".join(f"CAST({dialect.bit_count(layout.flags(at, x))} AS INTEGER)" for at, x in enumerate(apart))
+    keys = ", ".join([*layout.words, *numbered("j", layout.words)])
     return (
-        f"SELECT candidate, {', '.join(flags)}, {keys} FROM (SELECT t.*, ROW_NUMBER() OVER "
-        f"(PARTITION BY candidate ORDER BY {differences}, {keys}) AS nth "
-        f"FROM (SELECT candidate, {aliased(flags)}, {keys} FROM ({pairs}) AS t) AS t) AS t WHERE nth <= {most}"
+        f"SELECT * FROM (SELECT candidate, ROW_NUMBER() OVER (PARTITION BY candidate ORDER BY {distance}, {order}) "
+        f"AS closeness, d, other_d, {keys} FROM ({pairs}) AS t) AS t WHERE closeness <= {most}"
     )
 
 
@@ -68,7 +73,7 @@ class ConflictFinder:
             return
         yield self._sample, 0, 1
         count = -(-size // max(_SLICE_ROWS, 40 * self.table.backend.query_cost))
-        for start, end in pairwise([0, 1 / 16 / count, *(nth / count for nth in range(1, count + 1))]):
+        for start, end in pairwise([0, 1 / 16 / count, 1 / 4 / count, *(nth / count for nth in range(1, count + 1))]):
             yield self.table, start, end
 
     def find(self, sets: Sequence[int], most: int) -> list[list[Conflict]]:
@@ -105,12 +110,17 @@ def _pairs(table: Coded, fan: Fan, part: tuple[float, float], most: int) -> str:
         f"SELECT {block}, ROW_NUMBER() OVER (PARTITION BY candidate ORDER BY {scatter(keys[:4])}, {block}) AS nth "
         f"FROM ({keyed} WHERE {in_slice(fan.keys, *part)}) AS t GROUP BY {block} HAVING MIN(d) <> MAX(d)"
     )
-    others = {f"j{at}": f"LAG({word}) OVER neighbours" for at, word in enumerate(words)}
     joined = equal(prefixed("t", ["candidate", *keys]), prefixed("m", ["candidate", *keys]))
-    neighbours = (
-        f"SELECT candidate, {', '.join(words)}, {aliased(others)}, d, LAG(d) OVER neighbours AS other_d "
-        f"FROM (SELECT t.* FROM ({keyed}) AS t JOIN ({mixed}) AS m ON {joined} AND nth <= {most}) AS t "
-        f"WINDOW neighbours AS (PARTITION BY {block} ORDER BY {', '.join(words)})"
+    placed = (
+        f"SELECT t.candidate, nth, {', '.join(words)}, d, ROW_NUMBER() OVER "
+        f"(PARTITION BY t.candidate, nth ORDER BY {', '.join(words)}) AS place "
+        f"FROM ({keyed}) AS t JOIN ({mixed}) AS m ON {joined} AND nth <= {most}"
     )
-    apart = aliased(differences(table, words, list(others)))
-    return closest_pairs(table, f"SELECT t.*, {apart} FROM ({neighbours}) AS t WHERE d <> other_d", most)
+    own, other = prefixed("a", words), prefixed("b", words)
+    apart = differences(table, own[:4], other[:4])
+    pairs = (
+        f"SELECT a.*, b.d AS other_d, {aliased(apart | numbered('j', other))} "
+        "FROM rsql_placed AS a JOIN rsql_placed AS b "
+        "ON a.candidate = b.candidate AND a.nth = b.nth AND a.place = b.place + 1 WHERE a.d <> b.d"
+    )
+    return f"WITH rsql_placed AS ({placed}) {closest_pairs(table, pairs, list(apart), 'nth, place', most)}"

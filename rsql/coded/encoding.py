@@ -29,9 +29,7 @@ class Encoding:
         self._decision_layout = Layout(max(book.size.bit_length(), 1) for book in self.decision_books)
         require(len(self._decision_layout.words) == 1, "the decision columns have too many combinations")
 
-    def _pack(
-        self, layout: Layout, books: Sequence[Codebook], alias: str
-    ) -> tuple[dict[str, str], list[str]]:
+    def _pack(self, layout: Layout, books: Sequence[Codebook], alias: str) -> tuple[dict[str, str], list[str]]:
         coded = [book.sql(self.rows, f"rsql_{alias}{at}") for at, book in enumerate(books)]
         return layout.pack([code for code, _ in coded]), [join for _, joins in coded for join in joins]
 
@@ -98,9 +96,7 @@ class Encoding:
             return Coded.of(self.backend, self.layout, own, self.rows.total)
         if self.rows.count <= _ALWAYS_MERGE_BELOW:
             return Coded.of(self.backend, self.layout, distinct, self.rows.total)
-        table = Coded(
-            self.backend, self.layout, self.backend.materialize(select), self.rows.count, self.rows.total
-        )
+        table = Coded(self.backend, self.layout, self.backend.materialize(select), self.rows.count, self.rows.total)
         if not self._mostly_duplicates(table):
             return table
         compact = table.projected(self.layout.everything)
@@ -134,16 +130,10 @@ class Encoding:
     def occurrences(self, keys: Collection[Key]) -> dict[Key, list[tuple[int, Any]]]:
         """The decision codes that occur with each key, each with the id of one such row."""
         words, id_column = self.layout.words, self.prepared.id
-        rows = (
-            f"({self.select({'row_id': self.rows.comparable(id_column)})})"
-            if id_column
-            else self.table.relation
-        )
+        rows = f"({self.select({'row_id': self.rows.comparable(id_column)})})" if id_column else self.table.relation
         found = defaultdict(list)
         for batch in batches(list(keys), 5000):
-            wanted = self.rows.dialect.constants(
-                "wanted", dict(zip(words, zip(*batch, strict=True), strict=True))
-            )
+            wanted = self.rows.dialect.constants("wanted", dict(zip(words, zip(*batch, strict=True), strict=True)))
             grouped = ", ".join(prefixed("t", [*words, "d"]))
             for *key, decision, row_id in self.backend.query(
                 f"SELECT {grouped}, {'MIN(row_id)' if id_column else 'NULL'} FROM {rows} AS t JOIN {wanted} "

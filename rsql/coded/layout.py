@@ -61,24 +61,34 @@ class Layout:
 
     def keys(self, attributes: int, table: str = "") -> list[str]:
         """Expressions that are equal in two rows exactly when the rows agree on `attributes`."""
-        masked = zip(self.words, self.masks(attributes), strict=True)
-        return [f"({table}{word} & {mask})" for word, mask in masked if mask] or [f"({table}k0 & 0)"]
+        # Grouping by fewer keys is faster, so a word slides into the gaps of an earlier one where it fits.
+        keys: list[tuple[int, str]] = []
+        for word, mask in zip(self.words, self.masks(attributes), strict=True):
+            if mask:
+                key, (used, earlier) = f"({table}{word} & {mask})", keys[-1] if keys else (-1, "")
+                lowest = (mask & -mask).bit_length() - 1
+                places = range(WORD_BITS - mask.bit_length() + lowest + 1) if len(self.words) <= 8 else ()
+                place = next((at for at in places if not used & mask >> lowest << at), None)
+                if place is None:
+                    keys.append((mask, key))
+                else:
+                    moved = f"({key} >> {lowest - place})" if place < lowest else f"{key} * {1 << place - lowest}"
+                    keys[-1] = (used | mask >> lowest << place, f"({earlier} | {moved})")
+        return [key for _, key in keys] or [f"({table}k0 & 0)"]
 
     @cached_property
-    def _top_bits(self) -> list[dict[int, int]]:
-        tops: list[dict[int, int]] = [{} for _ in self.words]
-        for attribute, field in enumerate(self.fields):
-            tops[field.word][field.shift + field.width - 1] = attribute
+    def _top_bits(self) -> list[int]:
+        tops = [0] * len(self.words)
+        for field in self.fields:
+            tops[field.word] |= 1 << field.shift + field.width - 1
         return tops
 
     def flags(self, word: int, bits: str) -> str:
         """The top bit of each field of `bits` that is not zero, for all the fields of a word at once."""
-        top = set_of(self._top_bits[word])
-        rest = max(1 << top.bit_length(), 1) - 1 - top
+        top = self._top_bits[word]
+        rest = (1 << top.bit_length()) - 1 - top
         return f"(((({bits} & {rest}) + {rest}) | {bits}) & {top})"
 
-    def flagged(self, flags: Sequence[int]) -> int:
-        """The attributes whose top bit is set."""
-        return sum(
-            1 << top[bit] for top, word in zip(self._top_bits, flags, strict=True) for bit in members(word)
-        )
+    def nonzero(self, words: Sequence[int]) -> int:
+        """The attributes whose field has any bit set."""
+        return int("0" + "".join(["1" if words[word] & mask else "0" for word, _, _, mask in self.fields[::-1]]), 2)

@@ -66,9 +66,7 @@ class Counts(NamedTuple):
 
 def _whole(table: Coded, template: str, beta: Fraction = Fraction(1)) -> str:
     words = table.layout.words
-    select = (
-        f"SELECT 0 AS candidate, {', '.join(words)}, d AS decision, w AS weight FROM {table.relation} AS t"
-    )
+    select = f"SELECT 0 AS candidate, {', '.join(words)}, d AS decision, w AS weight FROM {table.relation} AS t"
     return table.bind(template, select, beta, attrs=words)
 
 

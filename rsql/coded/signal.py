@@ -67,32 +67,28 @@ class Sampler:
     """
 
     def __init__(self, table: Coded, target: int, seed: int) -> None:
-        self.table, self.target, self.seed = table, target, seed
-        self.share = min(1, target / max(table.size, 1))
-        self.whole = table.size <= 1.5 * target
-        self.rows = table if self.whole else table.sample(table.layout.everything, self.share, seed)
-        self._by_blocks = False
+        self.target, self.seed = target, seed
+        self._start(table, None)
+
+    def _start(self, table: Coded, narrowed_by: int | None) -> None:
+        self.table, self.narrowed_by = table, narrowed_by  # the table, or its rows that a set leaves mixed
+        self.whole = table.size <= 1.5 * self.target
+        self._share, self._by_blocks = self.target / max(table.size, 1), False
+        self.rows = table if self.whole else table.sample(table.layout.everything, self._share, self.seed)
 
     def follow(self, attributes: int, paired_rows: float) -> bool:
-        """Resample if only `paired_rows` of the sample share a mixed block of `attributes` with another."""
+        """Resamples if only `paired_rows` of the sample share a mixed block of `attributes` with another."""
         if self.whole or paired_rows > self.target / 2:
             return False
-        if self._by_blocks:
-            self.share *= min(8, self.target / max(paired_rows, 1))
-        self._by_blocks = True
-        if self.share >= 0.5:
-            self.share, self.whole = 1, True
-            self.rows = self.table.mixed(attributes)
-        else:
-            self.rows = self.blocks_of(attributes, self.share)
+        while (share := self._share * (self.target / max(paired_rows, 1) if self._by_blocks else 1)) < 0.5:
+            self._share, self._by_blocks = share, True
+            if (rows := self.table.mixed(attributes, share, self.seed)).size:
+                # A giant block is all or nothing; thinning its rows loses little.
+                giant = rows.size > 3 * self.target
+                self.rows = rows.sample(rows.layout.everything, self.target / rows.size, self.seed) if giant else rows
+                return True
+            paired_rows = 0
+        if self.narrowed_by == attributes:
+            return False
+        self._start(self.table.mixed(attributes), attributes)
         return True
-
-    def blocks_of(self, attributes: int, share: float) -> Coded:
-        rows = self.table.sample(attributes, share, self.seed)
-        wanted = share * self.table.size
-        # A giant block is all or nothing; thinning its rows loses little.
-        return (
-            rows.sample(rows.layout.everything, wanted / rows.size, self.seed)
-            if rows.size > 3 * wanted
-            else rows
-        )

@@ -11,19 +11,23 @@ from rsql.coded.layout import Layout, members, set_of
 from rsql.queries import templates
 from rsql.queries.text import aliased, batches, chained, equal, numbered, pick, prefixed, union
 
-HASH_RANGE = 2_038_074_743  # a prime whose square, doubled, fits a BIGINT
+HASH_RANGE = 2_038_074_743  # a prime
+_OTHER_PRIME = 1_999_999_973
 _SETS_PER_QUERY = 20_000
 _BRANCHES = 128
 
 
 def scatter(keys: Sequence[str], seed: int = 0) -> str:
-    """A hash in [0, HASH_RANGE) that is the same on every engine. It picks samples and nothing else."""
-    factors = [pow(48_271, 7919 * seed + 101 * at + 5, HASH_RANGE) for at in range(len(keys) + 1)]
-    terms = [
-        f"{key} % {HASH_RANGE} * {factor} % {HASH_RANGE}" for key, factor in zip(keys, factors, strict=False)
-    ]
-    linear = f"(({chained('+', terms)} + {factors[-1]}) % {HASH_RANGE})"
-    return f"({linear} * ({linear} + 1000000007) % {HASH_RANGE})"
+    """A hash of BIGINTs, in [0, HASH_RANGE) and the same on every engine. It picks samples and nothing else."""
+    terms = [f"{key} % {HASH_RANGE} * {_factor(seed, at)}" for at, key in enumerate(keys)]
+    # Four products fit a BIGINT. A second modulus breaks up the lattice that one alone would leave.
+    sums = [f"({' + '.join(batch)}) % {_OTHER_PRIME}" for batch in batches(terms, 4)]
+    total = f"{chained('+', sums)} % {_OTHER_PRIME}" if len(sums) > 1 else sums[0]
+    return f"(({total} + {_factor(seed, -1)}) * {_factor(seed, -2)} % {HASH_RANGE})"
+
+
+def _factor(seed: int, at: int) -> int:
+    return 2**29 + pow(48_271, 7919 * seed + 101 * at + 1000, HASH_RANGE) % 2**29
 
 
 def in_slice(keys: Sequence[str], start: float, end: float, seed: int = 0) -> str:
@@ -49,9 +53,7 @@ class Fan:
 
     def select(self, prefix: str, others: Mapping[str, str]) -> tuple[str, list[str]]:
         keys = numbered(prefix, self.keys)
-        return f"SELECT {aliased({'candidate': self.candidate, **keys, **others})} FROM {self.source}", list(
-            keys
-        )
+        return f"SELECT {aliased({'candidate': self.candidate, **keys, **others})} FROM {self.source}", list(keys)
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,7 @@ class Coded:
     @classmethod
     def of(cls, backend: Backend, layout: Layout, select: str, total: int) -> Coded:
         relation = backend.materialize(select)
-        return cls(
-            backend, layout, relation, backend.query(f"SELECT COUNT(*) FROM {relation} AS t")[0][0], total
-        )
+        return cls(backend, layout, relation, backend.query(f"SELECT COUNT(*) FROM {relation} AS t")[0][0], total)
 
     def shared(self, build: Callable[[str], str]) -> str:
         """`build(name)`, evaluating the relation once however often it is named."""
@@ -95,13 +95,22 @@ class Coded:
         kept = in_slice(self.layout.keys(attributes), 0, share, seed)
         return self.derive(lambda rows: merged(self.layout, f"SELECT * FROM {rows} AS t WHERE {kept}"))
 
-    def mixed(self, attributes: int) -> Coded:
-        """The rows in blocks with more than one decision. No other row matters to a superset of `attributes`."""
+    def blocks(self, attributes: int, start: float, end: float) -> Coded:
+        """A slice of whole blocks. Slices that cover 0 to 1 have every row once."""
+        kept = in_slice(self.layout.keys(attributes), start, end)
+        return self.derive(lambda rows: f"SELECT * FROM {rows} AS t WHERE {kept}")
+
+    def mixed(self, attributes: int, share: float = 1, seed: int = 0) -> Coded:
+        """The rows in blocks with more than one decision, or in about `share` of those blocks.
+
+        No other row matters to a superset of `attributes`.
+        """
         keys = numbered("b", self.layout.keys(attributes))
+        block, kept = ", ".join(keys), in_slice(list(keys.values()), 0, share, seed)
         return self.derive(
             lambda rows: (
-                f"SELECT t.* FROM {rows} AS t JOIN (SELECT {', '.join(keys)} FROM "
-                f"(SELECT {aliased(keys)}, d FROM {rows} AS t) AS t GROUP BY {', '.join(keys)} "
+                f"SELECT t.* FROM {rows} AS t JOIN (SELECT {block} FROM "
+                f"(SELECT {aliased(keys)}, d FROM {rows} AS t WHERE {kept}) AS t GROUP BY {block} "
                 f"HAVING MIN(d) <> MAX(d)) AS m ON {equal(keys.values(), prefixed('m', keys))}"
             )
         )
@@ -123,16 +132,10 @@ class Coded:
             def query(name: str, batch: Sequence[tuple[int, int]] = batch) -> str:
                 source = "rsql_fanned" if rows else name
                 if branching or len(batch) == 1:
-                    body = union(
-                        [build(Fan(f"{source} AS t", str(at), self.layout.keys(s))) for at, s in batch]
-                    )
+                    body = union([build(Fan(f"{source} AS t", str(at), self.layout.keys(s))) for at, s in batch])
                 else:
                     body = build(self._crossed(source, batch))
-                return (
-                    f"WITH rsql_fanned AS ({rows.format(rows=name)}) SELECT * FROM ({body}) AS f"
-                    if rows
-                    else body
-                )
+                return f"WITH rsql_fanned AS ({rows.format(rows=name)}) SELECT * FROM ({body}) AS f" if rows else body
 
             found += self.backend.query(self.shared(query))
         return found

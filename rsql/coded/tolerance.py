@@ -171,7 +171,8 @@ class ToleranceFinder:
             f"WHERE from_ASC = 1 OR from_DESC = 1) AS b ON {tolerance.facing(matching)}"
         )
         needed = f"SELECT * FROM ({pairs}) AS t WHERE {chained('|', list(apart))} <> 0 AND {self._needed()}"
-        body = closest_pairs(self.table, needed, most)
+        order = ", ".join([*words, *numbered("j", words), "d", "other_d"])
+        body = closest_pairs(self.table, needed, list(apart)[:4], order, most)
         return f"{start}, rsql_masked AS (SELECT rsql_met.*, {aliased(on_set)} FROM rsql_met) {body}"
 
     def _find(self, attributes: int, most: int) -> list[Conflict]:
@@ -185,9 +186,8 @@ class ToleranceFinder:
                 share = SAMPLE_ROWS / 4 / rows.size
                 stages = [rows.sample(layout.everything, share), rows.sample(whole, 2 * share), rows]
             for stage in (stage for stage in stages if stage.size):
-                found = read_conflicts(layout, backend.query(self._pairs(stage.relation, attributes, most)), 1)[0]
-                if found:
-                    return found
+                if pairs := backend.query(self._pairs(stage.relation, attributes, most)):
+                    return read_conflicts(layout, pairs, 1, tolerant=True)[0]
         return []
 
     def find(self, sets: Sequence[int], most: int) -> list[list[Conflict]]:

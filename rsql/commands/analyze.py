@@ -21,7 +21,7 @@ from rsql.prepare.table import Prepared
 from rsql.prepare.values import show
 from rsql.queries.text import equal, prefixed
 from rsql.reducts.auto import auto
-from rsql.reducts.exhaustive import all_reducts
+from rsql.reducts.exhaustive import some_reducts
 from rsql.reducts.robust import impurity, robust
 from rsql.reducts.search import CHEAP_ROWS, outcome
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
@@ -114,9 +114,7 @@ class _Analyst:
         chosen = outcome(robust(self.search, self.job.options.seed))
         self.found["robust"] = named(self.prepared, set_of(chosen))
         others = list(members((self.reduct or 0) & ~set_of(chosen)))
-        self.found |= quality_curve(
-            self.job, self.encoding, chosen + others[: max(_CURVE_POINTS - len(chosen), 0)]
-        )
+        self.found |= quality_curve(self.job, self.encoding, chosen + others[: max(_CURVE_POINTS - len(chosen), 0)])
 
     def _leaks(self) -> None:
         search = self.search
@@ -124,9 +122,7 @@ class _Analyst:
         bar = _LEAK_SHARE * impurity(sample)
         alone = signals(sample, 0, [1 << attribute for attribute in range(search.width)]) if bar else []
         suspects = [
-            at
-            for at, s in enumerate(alone)
-            if s.paired_rows and s.excess >= bar * s.paired_rows or not s.conflicts
+            at for at, s in enumerate(alone) if s.paired_rows and s.excess >= bar * s.paired_rows or not s.conflicts
         ][:5]
         losses = search.losses([1 << at for at in suspects], "dependency")
         self.found["leaks"] = tuple(
@@ -181,9 +177,7 @@ class _Analyst:
             if self.search.table.size * self.search.width > CHEAP_ROWS or self.search.tolerance:
                 self.cut_short.append("other reducts, which take long on a table this large (run reducts)")
                 return
-            reducts, complete, _ = all_reducts(
-                self.search, self.reduct, None, _ALTERNATIVES, shortest_first=False
-            )
+            reducts, complete, _ = some_reducts(self.search, self.reduct, _ALTERNATIVES)
         self.found |= {
             "reducts": tuple(named(self.prepared, r) for r in reducts),
             "reducts_complete": complete,

@@ -22,9 +22,7 @@ class Job:
     options: Options
     started: float
     first_query: int
-    reopen: Callable[
-        [], AbstractContextManager[Prepared]
-    ]  # for results that are read after the job has ended
+    reopen: Callable[[], AbstractContextManager[Prepared]]  # for results that are read after the job has ended
     written: Callable[[], None]
 
     def context(self, prepared: Prepared | None = None, notices: Sequence[str] = ()) -> Context:
@@ -55,9 +53,7 @@ class Job:
 
     def search(self, encoding: Encoding, epsilon: Fraction = Fraction(0), keep: int = 0) -> Search:
         prepared = encoding.prepared
-        return Search(
-            encoding.table, self.options.measure, not prepared.decisions, prepared.tolerant, epsilon, keep
-        )
+        return Search(encoding.table, self.options.measure, not prepared.decisions, prepared.tolerant, epsilon, keep)
 
 
 def named(prepared: Prepared, attributes: int) -> Names:

@@ -10,7 +10,7 @@ from typing import Any
 
 from rsql.coded import scores
 from rsql.coded.conflicts import Conflict
-from rsql.coded.encoding import Encoding
+from rsql.coded.encoding import Encoding, Key
 from rsql.coded.layout import members, set_of
 from rsql.commands import standalone
 from rsql.commands.job import Job, exact, named
@@ -47,20 +47,25 @@ _SUBSTITUTES_AMONG = 2000
 def example_rows(
     encoding: Encoding, conflicts: Sequence[Conflict], attributes: int
 ) -> list[tuple[ExampleRow, ExampleRow]]:
-    keys = {key for conflict in conflicts for key in conflict[1:]}
+    keys = {key for conflict in conflicts for key in conflict.keys}
     if not keys:
         return []
     layout, decided = encoding.layout, bool(encoding.prepared.decisions)
     values = encoding.values(
         keys, list(members(layout.everything if len(layout.fields) <= _WHOLE_ROWS_UP_TO else attributes))
     )
-    found = encoding.occurrences(keys)
+    found: dict[Key, list[tuple[int, Any]]] = {}
+    for conflict in conflicts:
+        if conflict.decisions and not encoding.prepared.id:
+            found |= {key: [(code, None)] for key, code in zip(conflict.keys, conflict.decisions, strict=True)}
+    if unknown := keys - found.keys():
+        found |= encoding.occurrences(unknown)
     decisions = encoding.decisions({code for seen in found.values() for code, _ in seen}) if decided else {}
 
     def pair(conflict: Conflict) -> tuple[ExampleRow, ExampleRow]:
         # Where a block has several decisions, show two rows that disagree.
         picks = max(
-            ((a, b) for a in found[conflict.first] for b in found[conflict.second]),
+            ((a, b) for a in found[conflict.keys[0]] for b in found[conflict.keys[1]]),
             key=lambda p: p[0][0] != p[1][0],
         )
         first, second = (
@@ -70,7 +75,7 @@ def example_rows(
                 decisions.get(code),
                 tuple(decisions[c] for c, _ in found[key] if decided),
             )
-            for key, (code, row_id) in zip(conflict[1:], picks, strict=True)
+            for key, (code, row_id) in zip(conflict.keys, picks, strict=True)
         )
         return first, second
 

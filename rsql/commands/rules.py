@@ -43,9 +43,7 @@ def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, 
     """The model, and whether the search for it ended by itself."""
     choose("method", how.method, RULE_METHODS)
     prepared.need_decision("rules")
-    require(
-        not prepared.tolerant, "rules have no definition under --missing any; by default, missing is a value"
-    )
+    require(not prepared.tolerant, "rules have no definition under --missing any; by default, missing is a value")
     require(0 <= how.min_confidence <= 1, "--min-confidence must be from 0 to 1")
     require(
         how.min_support >= 0 and (how.max_length or 0) >= 0,
@@ -86,9 +84,7 @@ def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, 
     kept = ranked(
         rule
         for rule in found
-        if rule.support >= how.min_support
-        and float(rule.confidence) >= how.min_confidence
-        and rule.length <= longest
+        if rule.support >= how.min_support and float(rule.confidence) >= how.min_confidence and rule.length <= longest
         if wanted is None or rule.decision == wanted
     )
     used = {condition.attribute for rule in kept for condition in rule.conditions}
@@ -138,7 +134,9 @@ def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> Row
             number += "_"
         numbered = rows.select({**inner, number: model.rule_sql(model.bind(rows, empty), rows.dialect)})
         return Select.of(
-            outer, model.outputs_by_number(number, rows.dialect, abstain), f"FROM (\n{numbered}{rows.dialect.once}\n) AS t"
+            outer,
+            model.outputs_by_number(number, rows.dialect, abstain),
+            f"FROM (\n{numbered}{rows.dialect.once}\n) AS t",
         )
 
     context = job.context()

@@ -36,12 +36,8 @@ def bound(
     outputs = {alias: sql for group in columns.values() for alias, sql in group.items()}
     select = rows.select({"candidate": "0", **outputs, "weight": rows.weight_sql})
     total = None if rows.printed else rows.total
-    sql = templates.bind(
-        template, rows.dialect, select, {name: list(g) for name, g in columns.items()}, total, beta
-    )
-    return sql, {
-        attribute.name: alias for attribute, alias in zip(attributes, columns["attrs"], strict=False)
-    }
+    sql = templates.bind(template, rows.dialect, select, {name: list(g) for name, g in columns.items()}, total, beta)
+    return sql, {attribute.name: alias for attribute, alias in zip(attributes, columns["attrs"], strict=False)}
 
 
 def _over(sql: str) -> str:
@@ -95,9 +91,7 @@ def region_counts(prepared: Prepared, concept: str, beta: Fraction) -> Select:
     return Select.of({}, {**outputs, "accuracy": f"COALESCE({share}, 1)"}, _over(sql))
 
 
-def with_block_figures(
-    prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False
-) -> Select:
+def with_block_figures(prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False) -> Select:
     """Every row beside its block's figures. `blocks` is keyed by b0, b1…, as `bound` names them."""
     rows = prepared.rows
     inner, outer = carried(rows)

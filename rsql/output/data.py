@@ -35,6 +35,8 @@ class Names(list[str]):
 
 def plain(value: Any) -> Any:
     """The same in lists, dicts and JSON scalars."""
+    if value is None or isinstance(value, str | int):
+        return value
     if isinstance(value, Names):
         return list(value)
     if isinstance(value, Fraction):

@@ -2,7 +2,7 @@
 
 from rsql.coded.conflicts import SAMPLE_ROWS, ConflictFinder
 from rsql.coded.layout import members, set_of
-from rsql.coded.signal import Sampler, signals
+from rsql.coded.signal import Sampler, Signal, signals
 from rsql.coded.table import Coded
 from rsql.reducts import hitting
 from rsql.reducts.search import CHEAP_ROWS, Search, Step, opening, outcome
@@ -11,19 +11,27 @@ from rsql.reducts.steering import significant_steps
 _CLAUSES_PER_ROUND = 300
 _FEW_ROWS = 3000  # unsettled rows that clauses finish off better than scores do
 _SHORTENING_ROUNDS = 8
+_NARROW_WORDS = 8
 
 
 def auto(search: Search, seed: int = 0) -> list[Step]:
     table = search.table
-    cheap = table.size * search.width <= CHEAP_ROWS and search.width <= 200 and not search.tolerance
-    steps = opening(search, search.core() if cheap else 0)
+    narrow = len(table.layout.words) <= _NARROW_WORDS and not search.tolerance
+    cells = table.size * search.width
+    steps = opening(search, search.core() if narrow and cells <= CHEAP_ROWS / 10 else 0)
+    suspects = table
     # Duplicates tell nothing new about which columns are needed, so each distinct row counts once.
     if not search.keys_only and 2 * len(steps) < search.width:
         sampler = Sampler(table, _sample_rows(search), seed)
-        steps += [Step("add", a) for a in significant_steps(sampler, set_of(outcome(steps)), 0.2, "1")]
+        steered = significant_steps(sampler, set_of(outcome(steps)), 0.2, "1", finish_early=not narrow)
+        steps += [Step("add", attribute) for attribute in steered]
+        suspects = sampler.table
     explained = len(steps)
-    if not search.tolerance:
-        steps += _settle(search, set_of(outcome(steps)), seed)
+    # Clauses finish off a few rows best, unless each is hundreds of words long.
+    few = _FEW_ROWS if narrow else 0
+    if not search.tolerance and (table.size > few or search.epsilon):
+        chosen = set_of(outcome(steps))
+        steps += _settle(search, search.unsettled(chosen, suspects), chosen, few, seed)
     if search.epsilon:
         steps = _shortest_prefix(search, steps)
     else:
@@ -31,7 +39,7 @@ def auto(search: Search, seed: int = 0) -> list[Step]:
     memorised = len(steps) > explained
     # Late additions fix few rows each, so they are the likeliest to be redundant.
     steps += [Step("drop", attribute) for attribute in search.prune(outcome(steps)[::-1])]
-    if memorised and cheap and not search.epsilon:
+    if memorised and narrow and cells <= CHEAP_ROWS / 4 and not search.epsilon:
         steps += _shorten(search, set_of(outcome(steps)))
     return steps
 
@@ -40,29 +48,22 @@ def _sample_rows(search: Search) -> int:
     return max(2000, min(SAMPLE_ROWS, CHEAP_ROWS // search.width))
 
 
-def _settle(search: Search, chosen: int, seed: int) -> list[Step]:
-    """Adds the attributes that part the most conflicting pairs, looking only at rows still in conflict."""
-    if search.table.size <= _FEW_ROWS and not search.epsilon:
-        return []
-    steps = []
-    rows = search.unsettled(chosen)
-    while rows.size > _FEW_ROWS:
-        sampler = Sampler(rows, _sample_rows(search) // 2, seed)
-        before = chosen
-        if chosen and not sampler.whole:
-            sampler.follow(chosen, 0)
-        while sampler.rows.size:
-            search.backend.progress(
-                f"choosing column {chosen.bit_count() + 1}: {rows.size:,} rows in conflict"
-            )
-            candidates = list(members(search.everything & ~chosen))
+def _settle(search: Search, rows: Coded, chosen: int, few: int, seed: int) -> list[Step]:
+    """Adds the attributes that part the most conflicting pairs among `rows`, the ones still in conflict."""
+    steps: list[Step] = []
+    while rows.size > few:
+        search.backend.progress(f"choosing column {chosen.bit_count() + 1}: {rows.size:,} rows in conflict")
+        sampler, before = Sampler(rows, _sample_rows(search) // 2, seed), chosen
+        if not sampler.whole:
+            sampler.follow(chosen, signals(sampler.rows, chosen, [0], "1")[0].paired_rows)
+        while candidates := list(members(search.everything & ~chosen)):
             found = signals(sampler.rows, chosen, [1 << attribute for attribute in candidates], "1")
             best, signal = min(zip(candidates, found, strict=True), key=lambda scored: scored[1].conflicts)
-            if not signal.paired_rows and not signal.expected:
+            if signal == Signal():
                 break
             chosen |= 1 << best
             steps.append(Step("add", best))
-            if signal.conflicts < _FEW_ROWS or chosen == search.everything:
+            if signal.conflicts <= few:
                 break
         if chosen == before:
             break
@@ -105,8 +106,6 @@ def _shorten(search: Search, reduct: int) -> list[Step]:
         if not hopefuls:
             break
         verdicts = search.verify(hopefuls, most=12)
-        best = min(
-            [best, *(s for s, good in zip(hopefuls, verdicts, strict=True) if good)], key=int.bit_count
-        )
+        best = min([best, *(s for s, good in zip(hopefuls, verdicts, strict=True) if good)], key=int.bit_count)
     added = [Step("add", attribute) for attribute in members(best & ~reduct)]
     return added + [Step("drop", attribute) for attribute in members(reduct & ~best)]

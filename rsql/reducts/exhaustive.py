@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count, islice
 from typing import NamedTuple
 
 from rsql.coded.layout import members
@@ -31,7 +32,8 @@ def learn_all_if_cheaper(search: Search, sets_to_test: int = 0) -> None:
         search.learn_all()
 
 
-def all_reducts(search: Search, start: int, max_size: int | None, limit: int, shortest_first: bool = True) -> Found:
+def all_reducts(search: Search, start: int, max_size: int | None, limit: int) -> Found:
+    """`start` is one reduct, so that there is an answer however soon time runs out."""
     reducts = {start} if max_size is None or start.bit_count() <= max_size else set()
     complete, complete_up_to = False, None
     with suppress(TimeLimitError):
@@ -39,8 +41,6 @@ def all_reducts(search: Search, start: int, max_size: int | None, limit: int, sh
         if _gather(search, math.inf if max_size is None else max_size, limit, reducts):
             complete_up_to = max_size
             complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), 100_000)[1]
-        elif not shortest_first:
-            _gather(search, start.bit_count(), limit, reducts, effort=5000)
         else:
             # There are more than were asked for, so make sure of the shortest.
             for size in range(search.width + 1):
@@ -50,10 +50,21 @@ def all_reducts(search: Search, start: int, max_size: int | None, limit: int, sh
     return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to)
 
 
-def _gather(search: Search, max_size: float, limit: int, reducts: set[int], effort: float = math.inf) -> bool:
-    """Adds to `reducts`. False if more than `limit` are within the size."""
+def some_reducts(search: Search, start: int, limit: int) -> Found:
+    """A quick look: all of them if they are few, or else some that are about as short as `start`."""
+    reducts = {start}
+    complete = _gather(search, math.inf, limit, reducts, rounds=8)
+    if not complete:
+        _gather(search, start.bit_count() + 1, limit, reducts, effort=500, rounds=5)
+    return Found(by_size(reducts)[:limit], complete)
+
+
+def _gather(
+    search: Search, max_size: float, limit: int, reducts: set[int], effort: float = math.inf, rounds: int | None = None
+) -> bool:
+    """Adds to `reducts`. True if it has added all that are within the size, which are then at most `limit`."""
     batch, known = 8, 0
-    while True:
+    for _ in islice(count(), rounds):
         search.backend.progress(f"{len(reducts):,} reducts found, from {len(search.clauses):,} clauses")
         most = limit if search.complete else min(limit, known + batch)
         solver = search.hitting_sets()
@@ -73,6 +84,7 @@ def _gather(search: Search, max_size: float, limit: int, reducts: set[int], effo
             return whole
         known = sum(verdicts)
         batch = max(min(2 * batch, CHEAP_ROWS // 8 // search.table.size), known, 8)
+    return False
 
 
 class Cheapest(NamedTuple):

@@ -1,6 +1,8 @@
 """The two textbook forward searches, on exact scores."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from rsql.coded.layout import members, set_of
 from rsql.coded.table import Coded
@@ -8,6 +10,10 @@ from rsql.reducts.search import Search, Step, opening, outcome
 
 # Picks an attribute, and gives the loss with it, from (rows that matter, set so far, candidates).
 Chooser = Callable[[Coded, int, Sequence[int]], tuple[int, int]]
+
+_RACE_ABOVE = 3  # queries' worth of rows
+_LAPS = (0, 0.2, 0.35, 0.6, 1)
+_FEW_BLOCKS_BITS = 14  # up to here the hash tables fit in cache, and one pass is faster
 
 
 def greedy(search: Search) -> list[Step]:
@@ -33,9 +39,24 @@ def quickreduct(search: Search) -> list[Step]:
 
 
 def _lowest(search: Search, rows: Coded, chosen: int, candidates: Sequence[int], measure: str) -> tuple[int, list[int]]:
-    losses = search.losses([chosen | 1 << attribute for attribute in candidates], measure, rows)
-    best = min(losses)
-    return best, [attribute for attribute, loss in zip(candidates, losses, strict=True) if loss == best]
+    def losses(among: Sequence[int], part: Coded) -> dict[int, int]:
+        return dict(zip(among, search.losses([chosen | 1 << a for a in among], measure, part), strict=True))
+
+    # Conflicts add up over blocks, and differ widely between columns. So one that has passed a rival's total in
+    # some of the blocks cannot win, and the rest need not be counted.
+    racing = measure == "granularity" and not search.tolerance and rows.size > _RACE_ABOVE * search.backend.query_cost
+    if racing and sum(rows.layout.fields[attribute].width for attribute in members(chosen)) > _FEW_BLOCKS_BITS:
+        totals, bound = Counter(dict.fromkeys(candidates, 0)), None
+        for start, end in pairwise(_LAPS):
+            with search.backend.scope():
+                totals.update(losses(list(totals), rows.blocks(chosen, start, end)))
+            if bound is None:
+                [bound] = losses([min(totals, key=totals.__getitem__)], rows).values()
+            totals = Counter({attribute: loss for attribute, loss in totals.items() if loss <= bound})
+    else:
+        totals = Counter(losses(candidates, rows))
+    best = min(totals.values())
+    return best, [attribute for attribute, loss in totals.items() if loss == best]
 
 
 def _forward(search: Search, steps: list[Step], choose: Chooser) -> list[Step]:

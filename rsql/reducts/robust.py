@@ -1,6 +1,7 @@
 """The columns that predict the decision on rows not seen: an approximate reduct that ignores noise."""
 
 from collections.abc import Sequence
+from copy import copy
 from fractions import Fraction
 from itertools import combinations
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from rsql.reducts.steering import significant_steps
 _LEVEL = 0.002  # the chance that a step admits an irrelevant column
 _LEAST_GAIN = 0.003  # of the decision's impurity: in a big table, even useless effects are beyond chance
 _PAIR_COLUMNS = 150
-_CURVE_ROWS = 100_000
+_CURVE_ROWS = 50_000
 
 
 def robust(search: Search, seed: int) -> list[Step]:
@@ -25,24 +26,19 @@ def robust(search: Search, seed: int) -> list[Step]:
     if not search.width:
         return steps
     sampler = Sampler(table, max(2000, min(2 * SAMPLE_ROWS, CHEAP_ROWS // search.width)), seed)
-    least = _LEAST_GAIN * impurity(sampler.rows)
+    least, fresh = _LEAST_GAIN * impurity(sampler.rows), copy(sampler)
     while True:
-        steps += [
-            Step("add", a) for a in significant_steps(sampler, set_of(outcome(steps)), _LEVEL, "w", least)
-        ]
+        steps += [Step("add", a) for a in significant_steps(sampler, set_of(outcome(steps)), _LEVEL, "w", least)]
         pair = best_pair(sampler, set_of(outcome(steps)), search.everything, least)
         if not pair:
             break
         steps += [Step("add", attribute) for attribute in members(pair)]
     # A column chosen early may only have stood in for those that came later.
     for attribute in [step.attribute for step in steps[:-1] if step.action == "add"]:
-        others = set_of(outcome(steps)) & ~(1 << attribute)
-        rows = (
-            table
-            if sampler.whole and table.size <= 4 * SAMPLE_ROWS
-            else sampler.blocks_of(others, sampler.share)
-        )
-        signal = signals(rows, others, [1 << attribute])[0]
+        others, closer = set_of(outcome(steps)) & ~(1 << attribute), copy(fresh)
+        signal = signals(closer.rows, others, [1 << attribute])[0]
+        if signal.z < critical(_LEVEL, search.width) and closer.follow(others, signal.paired_rows):
+            signal = signals(closer.rows, others, [1 << attribute])[0]
         if signal.z < critical(0.05, 1):
             steps.append(Step("drop", attribute))
     return steps
@@ -68,9 +64,7 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
         ranked = sorted(zip(signals(screen.rows, chosen, pairs), pairs, strict=True), key=lambda s: -s[0].z)
         nominees = [pair for _, pair in ranked[:8]]
     signal, pair = max(zip(signals(rows, chosen, nominees), nominees, strict=True), key=lambda s: s[0].z)
-    return (
-        pair if signal.z > critical(_LEVEL, len(pairs)) and signal.excess >= least * signal.paired_rows else 0
-    )
+    return pair if signal.z > critical(_LEVEL, len(pairs)) and signal.excess >= least * signal.paired_rows else 0
 
 
 class Quality(NamedTuple):
@@ -88,26 +82,31 @@ def curve(table: Coded, order: Sequence[int], seed: int) -> tuple[list[Quality],
         table = table.sample(layout.everything, _CURVE_ROWS / table.size, seed)
     table = table.projected(set_of(order))
 
-    def query(rows: str) -> str:
-        joins, sums, votes = [], [], ["0"]
-        for length in range(len(order) + 1):
-            keys, name = numbered("b", layout.keys(set_of(order[:length]))), f"l{length}"
-            block = ", ".join(keys)
-            cells = f"SELECT {block}, d, SUM(w) AS c FROM (SELECT {aliased(keys)}, d, w FROM {rows} AS t) AS t GROUP BY {block}, d"
-            level = (
-                f"SELECT {block}, d, c, ROW_NUMBER() OVER by_size AS place, CASE WHEN ROW_NUMBER() OVER by_size = 1 "
-                "THEN COALESCE(LEAD(c) OVER by_size, 0) ELSE FIRST_VALUE(c) OVER by_size END AS rival "
-                f"FROM ({cells}) AS t WINDOW by_size AS (PARTITION BY {block} ORDER BY c DESC, d)"
-            )
-            own = [*layout.keys(set_of(order[:length]), "t."), "t.d"]
-            joins.append(f"JOIN ({level}) AS {name} ON {equal(own, prefixed(name, [*keys, 'd']))}")
-            vote = f"WHEN {name}.c - 1 > {name}.rival THEN 1 WHEN {name}.c - 1 < {name}.rival THEN 0"
-            # With no column, leaving a row out would always tip an even balance against it.
-            votes.insert(0, f"CASE {vote if length else f'WHEN {name}.place = 1 THEN 1'} END")
-            sums += [f"SUM(CASE WHEN {name}.{test} THEN w ELSE 0 END)" for test in ("rival = 0", "place = 1")]
-            sums.append(f"SUM(w * COALESCE({', '.join(votes)}))")
-        return f"SELECT SUM(w) AS total, {aliased(numbered('s', sums))} FROM {rows} AS t {' '.join(joins)}"
+    def level(rows: str, length: int) -> str:
+        """Each decision's count c in each block, its strongest rival's, and whether a row left out is guessed."""
+        keys = numbered("b", layout.keys(set_of(order[:length])))
+        parents = numbered("p", layout.keys(set_of(order[: max(length - 1, 0)])))
+        block, cell = ", ".join(keys), ", ".join([*keys, *parents, "d"])
+        cells = (
+            f"SELECT {cell}, SUM(w) AS c FROM (SELECT {aliased(keys | parents)}, d, w FROM {rows} AS t) AS t "
+            f"GROUP BY {cell}"
+        )
+        # With no column, leaving a row out would always tip an even balance against it.
+        guessed = "CASE WHEN place = 1 THEN 1 ELSE 0 END"
+        if length:
+            guessed = "CASE WHEN c - 1 > rival THEN 1 WHEN c - 1 < rival THEN 0 ELSE guessed END"
+            same = equal(prefixed("t", [*parents, "d"]), prefixed("up", [*numbered("b", parents), "d"]))
+            cells = f"SELECT t.*, guessed FROM ({cells}) AS t JOIN rsql_level{length - 1} AS up ON {same}"
+        return (
+            f"rsql_level{length} AS (SELECT {block}, d, c, place, rival, {guessed} AS guessed FROM ("
+            "SELECT t.*, ROW_NUMBER() OVER by_size AS place, CASE WHEN ROW_NUMBER() OVER by_size = 1 "
+            "THEN COALESCE(LEAD(c) OVER by_size, 0) ELSE FIRST_VALUE(c) OVER by_size END AS rival "
+            f"FROM ({cells}) AS t WINDOW by_size AS (PARTITION BY {block} ORDER BY c DESC, d)) AS t)"
+        )
 
-    total, *counts = map(int, table.backend.query(table.shared(query))[0])
-    shares = [Fraction(count, total) for count in counts]
-    return [Quality(*shares[at : at + 3]) for at in range(0, len(shares), 3)], total
+    lengths = range(len(order) + 1)
+    sums = ", ".join(f"SUM(CASE WHEN {test} THEN c ELSE 0 END)" for test in ("rival = 0", "place = 1", "guessed = 1"))
+    summary = " UNION ALL ".join(f"SELECT {length}, SUM(c), {sums} FROM rsql_level{length}" for length in lengths)
+    query = table.shared(lambda rows: f"WITH {', '.join(level(rows, length) for length in lengths)} {summary}")
+    found = sorted([int(figure) for figure in row] for row in table.backend.query(query))
+    return [Quality(*(Fraction(count, total) for count in counts)) for _, total, *counts in found], found[0][1]

@@ -49,31 +49,29 @@ class Search:
 
     def on(self, table: Coded) -> "Search":
         """The same question about other rows."""
-        return Search(
-            table, self.measure, self.keys_only, self.tolerance is not None, self.epsilon, self.keep
-        )
+        return Search(table, self.measure, self.keys_only, self.tolerance is not None, self.epsilon, self.keep)
 
     @cached_property
     def finder(self) -> ConflictFinder | ToleranceFinder:
         if self.tolerance:
             return ToleranceFinder(self.tolerance, self.measure)
-        return ConflictFinder(
-            self.table if self.keys_only else labeller(self.table, self.measure)(self.table)
-        )
+        return ConflictFinder(self.table if self.keys_only else labeller(self.table, self.measure)(self.table))
 
-    def unsettled(self, attributes: int) -> Coded:
-        """The labelled rows in blocks that `attributes` leaves with several labels."""
-        if "finder" in vars(self):
+    def unsettled(self, attributes: int, suspects: Coded | None = None) -> Coded:
+        """The labelled rows in blocks that `attributes` leaves with several labels.
+
+        `suspects` saves time: the rows that some subset of `attributes` leaves with several decisions.
+        """
+        if "finder" in vars(self) or self.keys_only:
             return self.finder.table.mixed(attributes)
         # Inconsistent rows are among the mixed ones, which saves grouping the whole table by all of C.
-        mixed = self.table.mixed(attributes)
+        mixed = suspects or self.table
+        mixed = mixed.mixed(attributes) if mixed.size else mixed
         label = labeller(mixed, self.measure)
         self.finder = ConflictFinder(label(self.table))
         return mixed if self.finder.table is self.table else label(mixed).mixed(attributes)
 
-    def losses(
-        self, sets: Sequence[int], measure: str | None = None, table: Coded | None = None
-    ) -> list[int]:
+    def losses(self, sets: Sequence[int], measure: str | None = None, table: Coded | None = None) -> list[int]:
         if self.tolerance:
             return self.tolerance.losses(sets, measure or self.measure)
         return scores.losses(table or self.table, sets, measure or self.measure)
@@ -128,9 +126,7 @@ class Search:
             spared = self.test([self.everything & ~set_of(group) for group in groups])
             missed = [group for group, spare in zip(groups, spared, strict=True) if not spare]
             core |= set_of(group[0] for group in missed if len(group) == 1)
-            groups = [
-                part for group in missed if len(group) > 1 for part in batches(group, -(-len(group) // 4))
-            ]
+            groups = [part for group in missed if len(group) > 1 for part in batches(group, -(-len(group) // 4))]
         return core
 
     def prune(self, chosen: Sequence[int]) -> list[int]:
@@ -154,9 +150,7 @@ class Search:
             if conflict and (clause & attributes).bit_count() == 1
         }
         lacking = [attribute for attribute in members(attributes) if attribute not in found]
-        searched = (
-            self.finder.find([attributes & ~(1 << attribute) for attribute in lacking], 8) if lacking else []
-        )
+        searched = self.finder.find([attributes & ~(1 << attribute) for attribute in lacking], 8) if lacking else []
         for attribute, conflicts in zip(lacking, searched, strict=True):
             if told := [conflict for conflict in conflicts if conflict.clause >> attribute & 1]:
                 found[attribute] = told[0]
@@ -174,9 +168,7 @@ class Search:
         self.backend.progress("comparing all pairs of rows")
         flags = minimal_differences(self.backend, self.finder.all_differences())
         known = self.clauses
-        clauses = hitting.minimal(
-            {*map(self.table.layout.flagged, flags), *(1 << a for a in members(self.keep))}
-        )
+        clauses = hitting.minimal({*map(self.table.layout.nonzero, flags), *(1 << a for a in members(self.keep))})
         self.clauses, self.complete = {clause: known.get(clause) for clause in clauses}, True
 
     def hitting_sets(self, costs: Sequence[int] | None = None) -> hitting.HittingSets:

@@ -52,14 +52,8 @@ def auto_rules(
     sizes, rules, finished = class_sizes(table), [], True
     default = sizes.most_common(1)[0][0]
     if features.features and len(sizes) > 1 and max_length:
-        rows = Coded.of(
-            backend, features.layout, merged(features.layout, features.select(sampler.rows)), table.total
-        )
-        seeds = [
-            s
-            for attribute in members(pair)
-            for s in _seeds(features, attribute, prepared.conditions[attribute])
-        ]
+        rows = Coded.of(backend, features.layout, merged(features.layout, features.select(sampler.rows)), table.total)
+        seeds = [s for attribute in members(pair) for s in _seeds(features, attribute, prepared.conditions[attribute])]
         share = class_sizes(rows).total() / table.total
         learner = _Learner(features, rows, max_length, min_support * share, min_confidence, seed)
         finished = learner.learn(seeds)
@@ -112,8 +106,7 @@ def _seeds(features: Features, attribute: int, coarse: Attribute) -> list[tuple[
                 edges = [1, *(fine.cuts.index(cut) + 2 for cut in coarse.bins.cuts), feature.width]
             everything = (1 << feature.width) - 1
             seeds += [
-                (at, everything & ~((1 << end) - (1 << start)))
-                for start, end in zip(edges, edges[1:], strict=False)
+                (at, everything & ~((1 << end) - (1 << start))) for start, end in zip(edges, edges[1:], strict=False)
             ]
     return seeds
 
@@ -166,7 +159,9 @@ class _Learner:
         """The rows, each with the rule that decides it and whether rightly."""
         rules, words = self.choice.rules, ", ".join(self.features.layout.words)
         tests = " ".join(f"WHEN {self.features.test(mask)} THEN {at}" for at, (_, mask) in enumerate(rules))
-        decided = f"SELECT t.*, {f'CASE {tests} ELSE -1 END' if rules else '-1'} AS decider FROM {self.rows.relation} AS t"
+        decided = (
+            f"SELECT t.*, {f'CASE {tests} ELSE -1 END' if rules else '-1'} AS decider FROM {self.rows.relation} AS t"
+        )
         claims = {"number": range(-1, len(rules)), "claim": [self.choice.default, *(d for d, _ in rules)]}
         return self.backend.materialize(
             f"SELECT {words}, d, w, decider, d = claim AS is_right FROM ({decided}) AS t "
@@ -204,12 +199,9 @@ def _recount(features: Features, table: Coded, rules: Sequence[Candidate]) -> li
         sums = ", ".join(f"SUM(CASE WHEN {features.test(mask)} THEN w ELSE 0 END)" for _, mask in batch)
         found = {
             d: sizes
-            for d, *sizes in table.backend.query(
-                f"SELECT d, {sums} FROM ({features.select(table)}) AS t GROUP BY d"
-            )
+            for d, *sizes in table.backend.query(f"SELECT d, {sums} FROM ({features.select(table)}) AS t GROUP BY d")
         }
         counts += [
-            (int(found[d][at]), sum(int(sizes[at]) for sizes in found.values()))
-            for at, (d, _) in enumerate(batch)
+            (int(found[d][at]), sum(int(sizes[at]) for sizes in found.values())) for at, (d, _) in enumerate(batch)
         ]
     return counts

@@ -48,9 +48,7 @@ class Features:
             f"SELECT code FROM (SELECT {sample.layout.fields[at].sql()} AS code, w FROM {sample.relation} AS t) AS t "
             f"GROUP BY code HAVING SUM(w) > 1 ORDER BY SUM(w) DESC, code LIMIT {(SLOTS - 1) * _FEATURES_PER_ATTRIBUTE}"
         )
-        return [
-            Feature(at, codes, True, False) for codes in batches([code for (code,) in commonest], SLOTS - 1)
-        ]
+        return [Feature(at, codes, True, False) for codes in batches([code for (code,) in commonest], SLOTS - 1)]
 
     def select(self, table: Coded) -> str:
         """The rows of a coded table, one-hot."""
@@ -60,10 +58,7 @@ class Features:
             if feature.has_rest:
                 slot = f"({dialect.position(slot, feature.codes)} + {len(feature.codes)}) % {feature.width}"
             terms[field.word].append(f"(CAST({1 << field.shift} AS BIGINT) << CAST({slot} AS INTEGER))")
-        words = {
-            word: chained("|", terms[at] or ["CAST(0 AS BIGINT)"])
-            for at, word in enumerate(self.layout.words)
-        }
+        words = {word: chained("|", terms[at] or ["CAST(0 AS BIGINT)"]) for at, word in enumerate(self.layout.words)}
         return f"SELECT {aliased(words)}, d, w FROM {table.relation} AS t"
 
     def words(self, mask: Mask) -> list[int]:

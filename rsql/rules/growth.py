@@ -187,9 +187,7 @@ class Grower:
             # Open an end beyond which there are no rows.
             occupied = seen[self.ordered] & (self.slots > 0)
             inside |= (
-                (self.slots > 0)
-                & (self.slots <= start)
-                & ~(occupied & (self.slots <= start)).any(axis=1)[:, None]
+                (self.slots > 0) & (self.slots <= start) & ~(occupied & (self.slots <= start)).any(axis=1)[:, None]
             )
             inside |= (self.slots > end) & ~(occupied & (self.slots > end)).any(axis=1)[:, None]
             only_missing = (scale[:, 0] > rises.max(axis=1))[:, None]

@@ -44,9 +44,7 @@ class _Covering:
         self.attributes = dialect.constants("attributes", constants) if fields else ""
         self.word = pick("word", [str(at) for at in range(1, len(self.layout.words))], self.layout.words)
         sizes = self._pair_counts(f"(SELECT 0 AS class, t.* FROM {table.relation} AS t)", "TRUE")
-        self.sizes = (
-            {(a, bits): int(size) for _, a, bits, size in self.backend.query(sizes)} if fields else {}
-        )
+        self.sizes = {(a, bits): int(size) for _, a, bits, size in self.backend.query(sizes)} if fields else {}
 
     def _pair_counts(self, rows: str, where: str) -> str:
         return (
@@ -64,9 +62,7 @@ class _Covering:
     def _where(self, patterns: Iterable[Pattern]) -> str:
         def test(pattern: Pattern) -> str:
             masked = zip(self.layout.words, self.layout.masks(pattern.attributes), pattern.key, strict=True)
-            return " AND ".join(
-                [f"class = {pattern.decision}", *(f"({k} & {m}) = {v}" for k, m, v in masked if m)]
-            )
+            return " AND ".join([f"class = {pattern.decision}", *(f"({k} & {m}) = {v}" for k, m, v in masked if m)])
 
         return chained("OR", [test(pattern) for pattern in patterns])
 
@@ -149,7 +145,7 @@ class _Covering:
             f"SELECT DISTINCT class, {flags} FROM (SELECT class, {aliased(apart)} FROM {self.outside} AS t "
             f"WHERE class IN ({', '.join(map(str, grown))})) AS t"
         ):
-            misses[decision].append(layout.flagged(words))
+            misses[decision].append(layout.nonzero(words))
         finished = []
         for decision, pairs in grown.items():
             kept = 0

@@ -46,8 +46,7 @@ class Pool:
         )
         parts = [f"p{at}" for at in range(-(-len(candidates) // WORD_BITS))]
         sums = ", ".join(
-            f"CAST(SUM(CASE WHEN part = {at} THEN flag ELSE 0 END) AS BIGINT) AS {p}"
-            for at, p in enumerate(parts)
+            f"CAST(SUM(CASE WHEN part = {at} THEN flag ELSE 0 END) AS BIGINT) AS {p}" for at, p in enumerate(parts)
         )
         matched = (
             f"SELECT d, w, {sums} FROM {rows.relation} AS t CROSS JOIN {rules} WHERE {features.violations} = 0 "
@@ -62,8 +61,7 @@ class Pool:
         self.matches = [np.flatnonzero(flags[n // WORD_BITS] >> n % WORD_BITS & 1) for n in numbers]
         # What each candidate would get right, for each group that it matches.
         self.hits = [
-            self.weights[m] * (self.decisions[m] == d)
-            for m, (d, _) in zip(self.matches, candidates, strict=True)
+            self.weights[m] * (self.decisions[m] == d) for m, (d, _) in zip(self.matches, candidates, strict=True)
         ]
         self.support = np.array([hits.sum() for hits in self.hits])
         sizes = np.array([self.weights[m].sum() for m in self.matches])
@@ -88,9 +86,7 @@ class Pool:
         place = {candidate: number for number, candidate in enumerate(self.candidates)}
         tries = [([place[rule] for rule in earlier.rules], earlier.default), *(([], d) for d in defaults)]
         choices = [_List(self, start, default).improved(per_error) for start, default in tries]
-        return min(choices, key=lambda choice: choice.bits), [
-            rule for choice in choices for rule in choice.rules
-        ]
+        return min(choices, key=lambda choice: choice.bits), [rule for choice in choices for rule in choice.rules]
 
     def broadest(self, decision: int) -> list[Candidate]:
         own = [number for number in self.usable if self.candidates[number][0] == decision]
@@ -145,9 +141,7 @@ class _List:
 
     def gain(self, number: int) -> float:
         matches = self.pool.matches[number]
-        return float(
-            (self.pool.hits[number] - self.right[matches]) @ (self.pool.rank[number] < self.decider[matches])
-        )
+        return float((self.pool.hits[number] - self.right[matches]) @ (self.pool.rank[number] < self.decider[matches]))
 
     def improved(self, per_error: float) -> Choice:
         for _ in range(2):
