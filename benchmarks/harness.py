@@ -65,7 +65,7 @@ def rsql(*arguments: object, format: str | None = "json", repeat: bool = True) -
     return _best(lambda: _once(command)) if repeat else _once(command)
 
 
-def peer(measure: str, *source: object) -> Run:
+def peer(measure: str, *source: object, repeat: bool = True) -> Run:
     python = WORK / "peer" / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", WORK / "peer"], check=True)
@@ -76,7 +76,7 @@ def peer(measure: str, *source: object) -> Run:
         found = _once([python, HERE / "peer.py", measure, *source])
         return found._replace(seconds=found.seconds - found.answer["warm_up"])
 
-    return _best(run)
+    return _best(run) if repeat else run()
 
 
 def generated(name: str, chunks: Callable[[], Iterator[pa.Table]]) -> Path:

@@ -52,9 +52,7 @@ def table(source: object, decision: Names | None = None, **options: Any) -> Tabl
     """Open a file, folder, glob, frame or DuckDB relation in a private DuckDB."""
     database = connect(**{name: options.pop(name) for name in _ENGINE_OPTIONS if name in options})
     try:
-        return Table(
-            database.session, source, Options().updated({"decision": decision, **options}), owner=True
-        )
+        return Table(database.session, source, Options().updated({"decision": decision, **options}), owner=True)
     except BaseException:
         database.close()
         raise
@@ -147,9 +145,7 @@ class Table(_Closing):
                 return single_measure(job, given, "granularity")
             return granularity(job, given) - granularity(job, given, names(of))
 
-    def partition(
-        self, attributes: Names | None = None, *, limit: int = 100_000, **options: Any
-    ) -> Partition:
+    def partition(self, attributes: Names | None = None, *, limit: int = 100_000, **options: Any) -> Partition:
         """The blocks of rows that are equal on the columns, largest first."""
         from rsql.commands.measures import partition
 
@@ -286,9 +282,7 @@ class Table(_Closing):
         with self._job(options) as job:
             rows = None
             if test is not None:
-                texts = tuple(
-                    column.name for column in job.prepared.rows.source.columns if column.kind == "text"
-                )
+                texts = tuple(column.name for column in job.prepared.rows.source.columns if column.kind == "text")
                 source = open_source(session.backend, test, replace(job.options.read, text_columns=texts))
                 rows = filtered(session.backend, source, job.options.preparation)
             return evaluate(job, how, folds, rows)
@@ -303,6 +297,4 @@ def _induction(attributes: Names | None, options: dict[str, Any]) -> Induction:
     from rsql.commands.rules import Induction
 
     given = {name: options.pop(name) for name in Induction._fields if name in options}
-    return Induction(
-        _listed(attributes), **{name: value for name, value in given.items() if value is not None}
-    )
+    return Induction(_listed(attributes), **{name: value for name, value in given.items() if value is not None})

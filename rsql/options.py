@@ -20,11 +20,7 @@ Names = str | Iterable[str]
 def names(given: Names | None) -> tuple[str, ...]:
     if given is None:
         return ()
-    return (
-        tuple(map(str, given))
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else (str(given),)
-    )
+    return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,5 @@ class Options:
             options.time_limit is None or 0 < options.time_limit < 1e6,
             "--time-limit must be a positive number of seconds",
         )
-        require(
-            isinstance(options.seed, int) and options.seed >= 0, "--seed must be a whole number, 0 or more"
-        )
+        require(isinstance(options.seed, int) and options.seed >= 0, "--seed must be a whole number, 0 or more")
         return options

@@ -46,9 +46,7 @@ class Session:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Everything inside sees one snapshot of the data."""
-        require(
-            not self.closed, "this table's connection is closed; read row-level results inside the with block"
-        )
+        require(not self.closed, "this table's connection is closed; read row-level results inside the with block")
         if self._holding:
             yield
             return

@@ -131,9 +131,7 @@ class SparkEngine(Engine):
         (self.folder / name).mkdir()
         # Spark reads neither nanoseconds nor Arrow's null type.
         fields = [f.with_type(pa.string()) if f.type == pa.null() else f for f in table.schema]
-        pq.write_table(
-            table.cast(pa.schema(fields)), self.folder / name / "0.parquet", coerce_timestamps="us"
-        )
+        pq.write_table(table.cast(pa.schema(fields)), self.folder / name / "0.parquet", coerce_timestamps="us")
         self.run(f"CREATE TABLE {name} USING parquet LOCATION '{self.folder / name}'")
 
 

@@ -53,9 +53,7 @@ def eventually(condition):
 def running(engine):
     if engine.name == "spark":
         return engine.target.sparkContext.statusTracker().getActiveJobsIds()
-    return engine.run(
-        "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '/* rsql */%'"
-    )
+    return engine.run("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE '/* rsql */%'")
 
 
 def leftovers(engine):
@@ -76,9 +74,7 @@ def once_running(engine, action):
 
 
 def python(code, **options):
-    return subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, timeout=120, **options
-    )
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120, **options)
 
 
 @warehouses
@@ -247,9 +243,7 @@ class TestPostgres:
     def reader(self, engine):
         """The URL of a role with no rights, not even TEMP, and its name."""
         role = next(_names)
-        engine.run(
-            f"CREATE ROLE {role} LOGIN PASSWORD 'letmein'; REVOKE TEMP ON DATABASE postgres FROM PUBLIC"
-        )
+        engine.run(f"CREATE ROLE {role} LOGIN PASSWORD 'letmein'; REVOKE TEMP ON DATABASE postgres FROM PUBLIC")
         yield engine.target.replace("postgres@", f"{role}@"), role
         engine.run("GRANT TEMP ON DATABASE postgres TO PUBLIC")
 
@@ -271,9 +265,7 @@ class TestPostgres:
     @pytest.mark.parametrize("autocommit", [False, True])
     @pytest.mark.parametrize("in_transaction", [False, True])
     @pytest.mark.parametrize("writes", [False, True])
-    def test_a_borrowed_connection_is_left_as_found(
-        self, engine, connection, autocommit, in_transaction, writes
-    ):
+    def test_a_borrowed_connection_is_left_as_found(self, engine, connection, autocommit, in_transaction, writes):
         def state():
             status = connection.info.transaction_status
             with connection.transaction():
@@ -432,9 +424,7 @@ class TestSpark:
 
     def test_the_folder_of_a_forgotten_table_is_replaced_only_when_told(self, spark_engine):
         name = next(_names)
-        spark_engine.target.range(3).write.parquet(
-            f"{spark_engine.target.conf.get('spark.sql.warehouse.dir')}/{name}"
-        )
+        spark_engine.target.range(3).write.parquet(f"{spark_engine.target.conf.get('spark.sql.warehouse.dir')}/{name}")
         with scoped(spark_engine.target) as backend:
             with pytest.raises(InputError, match="already exists"):
                 backend.write("SELECT 1 AS x", name, replace=False)

@@ -84,9 +84,7 @@ def test_awkward_names_are_quoted(engine, backend):
     table = engine.load(pa.table({name: [n] for n, name in enumerate(names)}))
     select = f"SELECT {', '.join(map(backend.dialect.identifier, names))} FROM {backend.pin(table)} AS s"
     assert backend.query(select) == [tuple(range(len(names)))]
-    assert [
-        name for name, _ in backend.describe(f"SELECT * FROM {backend.materialize(select)} AS s")
-    ] == names
+    assert [name for name, _ in backend.describe(f"SELECT * FROM {backend.materialize(select)} AS s")] == names
 
 
 def test_comparable_values_of_each_kind_equal_their_literals(engine, backend):
@@ -95,15 +93,11 @@ def test_comparable_values_of_each_kind_equal_their_literals(engine, backend):
     assert [kind for _, kind in backend.describe(f"SELECT * FROM {table}")][1:] == [c[0] for c in COLUMNS]
     keys = [dialect.comparable(f"c{n}", kind) for n, (kind, _, _) in enumerate(COLUMNS)]
     expected = [wanted or values.to_pylist() for _, values, wanted in COLUMNS]
-    assert backend.query(f"SELECT {', '.join(keys)} FROM {table} ORDER BY id") == list(
-        zip(*expected, strict=True)
-    )
+    assert backend.query(f"SELECT {', '.join(keys)} FROM {table} ORDER BY id") == list(zip(*expected, strict=True))
 
     options = [[value for value in values if value is not None] for values in expected]
     places = ", ".join(map(dialect.position, keys, options))
-    wanted = [
-        [0 if v is None else o.index(v) + 1 for v in vs] for vs, o in zip(expected, options, strict=True)
-    ]
+    wanted = [[0 if v is None else o.index(v) + 1 for v in vs] for vs, o in zip(expected, options, strict=True)]
     assert backend.query(f"SELECT {places} FROM {table} ORDER BY id") == list(zip(*wanted, strict=True))
 
 

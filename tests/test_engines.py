@@ -36,7 +36,9 @@ def continuous(rows, seed=0):
     day = [dt.date(2020, 1, 1) + dt.timedelta(rng.randrange(900)) for _ in range(rows)]
     price = [Decimal(rng.randrange(10**6)) / 100 for _ in range(rows)]
     moment = [dt.datetime(2026, 1, 1) + dt.timedelta(seconds=rng.randrange(10**7)) for _ in range(rows)]
-    outcome = [(a > 1) + (b.year > 2020) + (c > 7000) + (m.month > 2) for a, b, c, m in zip(x, day, price, moment, strict=True)]
+    outcome = [
+        (a > 1) + (b.year > 2020) + (c > 7000) + (m.month > 2) for a, b, c, m in zip(x, day, price, moment, strict=True)
+    ]
     x[:6] = [NAN, None, float("inf"), NAN, None, 0.0]
     return pa.table({"x": x, "day": day, "price": pa.array(price, pa.decimal128(9, 2)), "moment": moment, "d": outcome})
 
@@ -108,7 +110,9 @@ def test_sampling_robust_and_many_valued_columns(both, monkeypatch):
 
 @pytest.mark.parametrize("method", ["auto", "width", "kmeans", "chimerge", "global"])
 def test_cuts(both, method):
-    assert all(same(both(continuous(5000 if method != "global" else 120), "d"), "discretize", method=method)["cuts"].values())
+    assert all(
+        same(both(continuous(5000 if method != "global" else 120), "d"), "discretize", method=method)["cuts"].values()
+    )
 
 
 def test_row_level_results(both):

@@ -57,7 +57,9 @@ def test_macros_agree_with_python(seed):
             assert [row[:4] for row in call("approximations", chosen)] == [c[:4] for c in table.measure(chosen).classes]
             with rsql.table(data, as_is=True) as undecided:
                 assert Fraction(*map(int, call("granularity", chosen, "")[0][1:])) == undecided.granularity(chosen)
-                assert [size for _, size in call("partition", chosen, "")] == [b.size for b in undecided.partition(chosen).blocks]
+                assert [size for _, size in call("partition", chosen, "")] == [
+                    b.size for b in undecided.partition(chosen).blocks
+                ]
         for at, measure in enumerate(("dependency", "decisions", "granularity"), 1):
             inner = [float(a.inner) for a in table.significance(measure=measure).attributes]
             assert [row[at] for row in call("significance", names)] == pytest.approx(inner)
@@ -69,7 +71,7 @@ def test_macros_agree_with_python(seed):
 def test_printed_selects_agree_with_python(engine):
     data, chosen = awkward(), list(KINDS)[:4]
     name = engine.load(data)
-    with rsql.table(data, "decision", weight="w", as_is=True, where="\"select\" IS NULL OR w <> 2") as table:
+    with rsql.table(data, "decision", weight="w", as_is=True, where='"select" IS NULL OR w <> 2') as table:
         measured = table.measure(chosen)
         [row] = engine.run(measured.to_sql(name, engine.name))
         keys = ("rows", "blocks", "granularity", "relative_granularity", "dependency", "decisions", "entropy")
@@ -104,14 +106,25 @@ def random_model(count, path):
             {"attribute": "k", "operator": "=", "value": number % 1500},
         ]
         share = {"numerator": number % 7 + 1, "denominator": 7}
-        counts = {"support": number % 7 + 1, "matches": 7, "confidence": share, "coverage": one, "strength": one, "lift": one}
+        counts = {
+            "support": number % 7 + 1,
+            "matches": 7,
+            "confidence": share,
+            "coverage": one,
+            "strength": one,
+            "lift": one,
+        }
         return {"conditions": conditions[: 3 if count > 1 else 2], "decision": rng.choice(texts[:-1]), **counts}
 
     model = {"format": "rsql-model", "version": 1, "columns": {"text": "text", "x": "float", "k": "integer"}}
     model |= {"decisions": {"d": "text"}, "cuts": {}, "labels": {}, "kinds": {}, "conflicts": "first rule"}
     path.write_text(json.dumps(model | {"default": "o'k", "rules": [rule(number) for number in range(count)]}))
     xs = [0.1, 0.3, 0.09999999999999999, 0.2, NAN, None]
-    columns = {"text": rng.choices([*texts, "unseen"], k=300), "x": rng.choices(xs, k=300), "k": rng.choices(range(1500), k=300)}
+    columns = {
+        "text": rng.choices([*texts, "unseen"], k=300),
+        "x": rng.choices(xs, k=300),
+        "k": rng.choices(range(1500), k=300),
+    }
     return pa.table({"row": range(300), **columns})
 
 
@@ -136,7 +149,10 @@ def test_learned_rules_and_cuts_deploy(engine):
     name = engine.load(data)
     with rsql.table(data, "d", id="row") as table:
         rules, bins = table.rules(), table.discretize()
-        for sql, here in ((rules.to_sql(name, engine.name), table.predict(rules)), (bins.to_sql(name, engine.name), bins)):
+        for sql, here in (
+            (rules.to_sql(name, engine.name), table.predict(rules)),
+            (bins.to_sql(name, engine.name), bins),
+        ):
             start = 4 if here is not bins else 0
             expected = {tuple(row.values())[start:] for row in here.to_arrow().to_pylist()}
             assert {row[start:] for row in engine.run(sql)} == expected

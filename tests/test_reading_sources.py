@@ -53,9 +53,7 @@ def test_differing_schemas_lose_nothing(tmp_path):
 def test_partition_folders(tmp_path):
     root = tmp_path / "outer=1" / "t"
     one = parquet(root / "a=9/n=1/code=07/day=2026-03-04/[x].parquet", a=[1], filename=["f"])
-    parquet(
-        root / "a=9/n=__HIVE_DEFAULT_PARTITION__/code=a%2Fb/day=2026-03-05/x.parquet", a=[2], filename=["g"]
-    )
+    parquet(root / "a=9/n=__HIVE_DEFAULT_PARTITION__/code=a%2Fb/day=2026-03-05/x.parquet", a=[2], filename=["g"])
     days = [date(2026, 3, 4), date(2026, 3, 5)]
     expected = {"a": [1, 2], "filename": ["f", "g"], "n": [1, None], "code": ["07", "a/b"], "day": days}
     assert read(root).columns == read(f"{root}/**/*.parquet").columns == expected

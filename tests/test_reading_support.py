@@ -31,13 +31,10 @@ def read(given: object, connection: Any = None, **options: Any) -> Read:
         with backend.scope():
             source = open_source(backend, given, ReadOptions(**options))
             comparable = (
-                backend.dialect.comparable(c.sql, c.kind) if c.kind == "instant" else c.sql
-                for c in source.columns
+                backend.dialect.comparable(c.sql, c.kind) if c.kind == "instant" else c.sql for c in source.columns
             )
             rows = backend.query(f"SELECT {', '.join(comparable)} FROM {source.relation} AS any_alias")
-            found = backend.describe(
-                f"SELECT {', '.join(c.sql for c in source.columns)} FROM {source.relation} AS s"
-            )
+            found = backend.describe(f"SELECT {', '.join(c.sql for c in source.columns)} FROM {source.relation} AS s")
         columns = {column.name: [row[at] for row in rows] for at, column in enumerate(source.columns)}
         for column, (_, kind) in zip(source.columns, found, strict=True):
             assert column.kind in (kind, "nested")

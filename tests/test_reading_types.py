@@ -71,9 +71,7 @@ def test_types_come_from_all_rows(tmp_path, late, expected):
 
 def test_many_distinct_values(tmp_path, monkeypatch):
     monkeypatch.setattr(forms, "_MANY_ROWS", 100)
-    found = read(
-        saved(tmp_path, "x,y\n" + "".join(f"{n},{n % 2}\n" for n in range(21_000)) + "NA,1\n0.5,1\n")
-    )
+    found = read(saved(tmp_path, "x,y\n" + "".join(f"{n},{n % 2}\n" for n in range(21_000)) + "NA,1\n0.5,1\n"))
     assert found.columns["x"][-3:] == [20_999, None, 0.5]
     assert [c.values for c in found.source.columns] == [None, {0, 1}]
 

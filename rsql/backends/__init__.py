@@ -6,9 +6,7 @@ from rsql.backends.base import Backend
 from rsql.errors import InputError
 
 
-def open_backend(
-    target: object = None, memory_limit: str | None = None, threads: int | None = None
-) -> Backend:
+def open_backend(target: object = None, memory_limit: str | None = None, threads: int | None = None) -> Backend:
     """The backend for a URL, a DuckDB file's path or a connection; None is a private embedded DuckDB."""
     if isinstance(target, os.PathLike):
         target = os.fspath(target)

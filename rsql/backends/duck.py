@@ -64,6 +64,9 @@ class DuckDBBackend(Backend):
         }
         if memory_limit is not None:
             config["memory_limit"] = memory_limit
+        else:
+            # Reusing pages spares each of many short queries the cost of faulting them in again.
+            config["block_allocator_memory"] = "384MB"
         if threads is not None:
             config["threads"] = threads
         try:
@@ -126,9 +129,7 @@ class DuckDBBackend(Backend):
     def describe(self, select: str) -> list[tuple[str, Kind]]:
         with self.statement(f"DESCRIBE {select}"):
             relation = self.connection.sql(select)
-            return [
-                (n, _KINDS.get(t.id, "other")) for n, t in zip(relation.columns, relation.types, strict=True)
-            ]
+            return [(n, _KINDS.get(t.id, "other")) for n, t in zip(relation.columns, relation.types, strict=True)]
 
     def _create(self, name: str, select: str) -> bool:
         self.query(f"CREATE TEMPORARY TABLE {name} AS {select}")

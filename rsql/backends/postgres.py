@@ -143,9 +143,7 @@ class PostgresBackend(Backend):
         read_only = ours and self.connection.read_only
         self._can_create, self._repeatable = can_create and not read_only, ours or repeatable
         begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ{' READ ONLY' if read_only else ''}" if ours else ""
-        settings = {
-            name: value for name, value in _SETTINGS.items() if name != "work_mem" or not ample_memory
-        }
+        settings = {name: value for name, value in _SETTINGS.items() if name != "work_mem" or not ample_memory}
         self._send(begin, *self._set_local(settings), "SAVEPOINT rsql_start")
         self._layers = [_Layer("rsql_start")]
         return dict(zip(_SETTINGS, values, strict=True))
@@ -243,9 +241,7 @@ class PostgresBackend(Backend):
         _refuse_long_names(f"{table} {select}")
         with self.scope():
             staging = next(self._names)
-            steps = (
-                self._replacing(select, table, staging) if replace else [f"CREATE TABLE {table} AS {select}"]
-            )
+            steps = self._replacing(select, table, staging) if replace else [f"CREATE TABLE {table} AS {select}"]
             with self.statement("; ".join(steps)):
                 try:
                     self._add_layer(_Layer(staging), _plan_hint(select), *steps)

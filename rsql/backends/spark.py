@@ -215,9 +215,7 @@ class SparkBackend(Backend):
         if isinstance(error, ConnectionError | AssertionError | AttributeError):
             # The last two are how PySpark's classic client fails once its context is stopped.
             stopped = isinstance(self._client, Classic) and self._client.stopped
-            return (
-                EngineError("lost the connection to Spark") if stopped or isinstance(error, OSError) else None
-            )
+            return EngineError("lost the connection to Spark") if stopped or isinstance(error, OSError) else None
         if not type(error).__module__.startswith(("pyspark", "py4j", "grpc")):
             return None
         bad_input = isinstance(error, AnalysisException) or _BAD_DATA.search(str(error))

@@ -66,9 +66,7 @@ def _best_cut(table: Coded, rows: str, attributes: Sequence[int]) -> Cut | None:
         by_attribute[attribute].append((bits >> table.layout.fields[attribute].shift, int(change)))
     best, most = None, 0
     for attribute, steps in by_attribute.items():
-        for (below, _), (above, _), parted in zip(
-            steps, steps[1:], accumulate(c for _, c in steps), strict=False
-        ):
+        for (below, _), (above, _), parted in zip(steps, steps[1:], accumulate(c for _, c in steps), strict=False):
             if parted > most:
                 best, most = (attribute, (below + above + 1) // 2), parted
     return best

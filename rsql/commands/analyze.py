@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -22,7 +23,7 @@ from rsql.prepare.values import show
 from rsql.queries.text import equal, prefixed
 from rsql.reducts.auto import auto
 from rsql.reducts.exhaustive import some_reducts
-from rsql.reducts.robust import impurity, robust
+from rsql.reducts.robust import curve, impurity, robust
 from rsql.reducts.search import CHEAP_ROWS, outcome
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
 from rsql.results.base import Printer
@@ -76,6 +77,7 @@ class _Analyst:
                 self.cut_short.append(f"{name}, for lack of time (raise --time-limit)")
             except InputError as error:
                 self.cut_short.append(f"{name}, because {error}")
+        self._add_comparisons()
         printers = {name: self._printer(build) for name, build in self.sql.items() if not prepared.tolerant}
         return Analysis(
             decision=Names(attribute.name for attribute in prepared.decisions),
@@ -87,6 +89,21 @@ class _Analyst:
             printer=printers.get("rules"),
             context=self.job.context(prepared),
         )
+
+    def _add_comparisons(self) -> None:
+        """SQL for the figures that compare sets of columns."""
+        names, found = self.prepared.names, self.found
+        order = [point.attribute for point in found.get("curve", ())[1:]]
+        compared: dict[str, dict[str, Sequence[str]]] = {
+            "curve": {f"+ {name}": order[:length] for length, name in enumerate(order, 1)},
+            "reducts": {", ".join(reduct): reduct for reduct in found.get("reducts", ())},
+            "significance": {f"without {name}": [n for n in names if n != name] for name in found.get("core", ())},
+        }
+        for field, sets in compared.items():
+            if sets:
+                self.sql[field] = partial(standalone.measures_by_set, sets={"all columns": set(names), **sets})
+        if found["bins"]:
+            self.sql["bins"] = standalone.bin_counts
 
     def _printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
         attributes = self.attributes
@@ -111,10 +128,11 @@ class _Analyst:
             )
 
     def _robust(self) -> None:
-        chosen = outcome(robust(self.search, self.job.options.seed))
+        chosen = outcome(robust(self.search, self.job.options.seed)[0])
         self.found["robust"] = named(self.prepared, set_of(chosen))
         others = list(members((self.reduct or 0) & ~set_of(chosen)))
-        self.found |= quality_curve(self.job, self.encoding, chosen + others[: max(_CURVE_POINTS - len(chosen), 0)])
+        order = chosen + others[: max(_CURVE_POINTS - len(chosen), 0)]
+        self.found |= quality_curve(self.prepared, curve(self.search.table, order, self.job.options.seed))
 
     def _leaks(self) -> None:
         search = self.search

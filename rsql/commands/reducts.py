@@ -22,7 +22,7 @@ from rsql.reducts.dynamic import stabilities
 from rsql.reducts.exhaustive import Found, all_reducts, cheapest
 from rsql.reducts.genetic import genetic
 from rsql.reducts.greedy import greedy, quickreduct
-from rsql.reducts.robust import curve, robust
+from rsql.reducts.robust import Curve, robust
 from rsql.reducts.search import Search, Step, outcome
 from rsql.results.reducts import (
     Check,
@@ -109,13 +109,10 @@ def _start(
     return encoding, job.search(encoding, epsilon, set_of(prepared.positions(keep)))
 
 
-def quality_curve(job: Job, encoding: Encoding, order: Sequence[int]) -> dict[str, Any]:
-    points, rows = curve(encoding.table, order, job.options.seed)
-    names = [None, *(encoding.prepared.names[at] for at in order)]
-    return {
-        "curve": tuple(CurvePoint(name, *point) for name, point in zip(names, points, strict=True)),
-        "curve_rows": rows,
-    }
+def quality_curve(prepared: Prepared, curve: Curve) -> dict[str, Any]:
+    names = [None, *(prepared.names[at] for at in curve.order)]
+    points = tuple(CurvePoint(name, *point) for name, point in zip(names, curve.points, strict=True))
+    return {"curve": points, "curve_rows": curve.rows}
 
 
 def reduct(
@@ -145,13 +142,14 @@ def reduct(
                 best, spent, floor = cheapest(search, start, costs)
                 extras = {"optimal": spent == floor, "cost": spent * unit, "lower_bound": floor * unit}
         steps = [Step("keep" if search.keep >> at & 1 else "add", at) for at in members(best)]
-    elif method in ("auto", "robust"):
-        steps = (auto if method == "auto" else robust)(search, seed)
+    elif method == "robust":
+        steps, curve = robust(search, seed)
+        extras = quality_curve(prepared, curve)
+    elif method == "auto":
+        steps = auto(search, seed)
     else:
         steps = (greedy if method == "greedy" else quickreduct)(search)
     chosen = set_of(outcome(steps))
-    if method == "robust":
-        extras = quality_curve(job, encoding, outcome(steps))
     with backend.overtime():
         proofs = witnesses(encoding, search.witnesses(chosen), chosen)
 

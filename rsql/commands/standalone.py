@@ -1,6 +1,6 @@
 """The templates bound straight to the user's columns: SQL that runs with no help from rsql."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 from rsql.errors import require
@@ -50,7 +50,40 @@ def _ratio(prepared: Prepared, numerator: str, *denominators: str) -> str:
 
 
 def measures(prepared: Prepared) -> Select:
-    sql, _ = bound(prepared, "measures", prepared.conditions)
+    return Select.of({}, _figures(prepared), _over(bound(prepared, "measures", prepared.conditions)[0]))
+
+
+def measures_by_set(prepared: Prepared, sets: Mapping[str, Collection[str]]) -> Select:
+    """One row of `measures` for each labelled set of columns."""
+    rows = prepared.rows
+    keys = []
+    for attribute in prepared.conditions:
+        if numbers := ", ".join(str(at) for at, names in enumerate(sets.values()) if attribute.name in names):
+            keys.append(f"CASE WHEN rsql_set IN ({numbers}) THEN {rows.value(attribute)} END")
+    columns = {"attrs": numbered("b", keys), "decision": numbered("d", map(rows.value, prepared.decisions))}
+    select = rows.select(
+        {"candidate": "rsql_set", **columns["attrs"], **columns["decision"], "weight": rows.weight_sql},
+        [f"CROSS JOIN {rows.dialect.constants('sets', {'rsql_set': range(len(sets))})}"],
+    )
+    sql = templates.bind("measures", rows.dialect, select, {name: list(aliases) for name, aliases in columns.items()})
+    label = rows.dialect.first_of([(f"candidate = {at}", rows.dialect.string(s)) for at, s in enumerate(sets)], "NULL")
+    return Select.of({}, {"columns": label, **_figures(prepared)}, f"{_over(sql)}\nORDER BY candidate")
+
+
+def bin_counts(prepared: Prepared) -> Select:
+    rows, decisions = prepared.rows, numbered("d", (prepared.rows.value(a, True) for a in prepared.decisions))
+    cells = "\nUNION ALL\n".join(
+        rows.select({"name": rows.dialect.string(a.name), "bin": rows.value(a, True), **decisions, "w": rows.weight_sql})
+        for a in prepared.conditions
+        if a.bins
+    )
+    groups = ", ".join(["name", "bin", *decisions])
+    outcomes = {attribute.name: alias for attribute, alias in zip(prepared.decisions, decisions, strict=False)}
+    counts = {"column": "name", "bin": "bin", "size": "SUM(w)"}
+    return Select.of(outcomes, counts, f"{_over(cells)}\nGROUP BY {groups} ORDER BY {groups}")
+
+
+def _figures(prepared: Prepared) -> dict[str, str]:
     outputs = {
         "rows": "total",
         "blocks": "blocks",
@@ -63,7 +96,7 @@ def measures(prepared: Prepared) -> Select:
             "decisions": _ratio(prepared, "possible", "total"),
             "entropy": _ratio(prepared, "nats", "total", "0.6931471805599453"),
         }
-    return Select.of({}, outputs, _over(sql))
+    return outputs
 
 
 def classes(prepared: Prepared) -> Select:

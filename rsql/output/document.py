@@ -69,5 +69,5 @@ def listing(names: Iterable[str], most: int = 40) -> str:
 
 def shortened(grid: Grid, most: int, total: int | None = None) -> list[Block]:
     hidden = (len(grid.rows) if total is None else total) - min(most, len(grid.rows))
-    more = [Text(f"… and {hidden:,} more; --format csv or -o FILE has them all.", "note")] if hidden else []
+    more = [Text(f"… and {hidden:,} more; the CSV and JSON forms have them all.", "note")] if hidden else []
     return [Grid(grid.headers, grid.rows[:most]), *more]

@@ -45,15 +45,11 @@ class Profile:
     ) -> Iterator[tuple[str, tuple[Any, ...]]]:
         width = len(calls(""))
         # Many exact distinct counts in one query would hold all their hash tables at once.
-        heavy = (
-            "DISTINCT" in calls("")[0] and not limit and self.rows.count > 10 * self.rows.backend.query_cost
-        )
+        heavy = "DISTINCT" in calls("")[0] and not limit and self.rows.count > 10 * self.rows.backend.query_cost
         for batch in batches(columns, 1 if heavy else _COLUMNS_PER_QUERY):
             values = numbered("v", map(self.rows.comparable, batch))
             outputs = ", ".join(call for alias in values for call in calls(alias))
-            found = self.rows.backend.query(
-                f"SELECT {outputs} FROM ({self.rows.select(values)}{limit}) AS t"
-            )[0]
+            found = self.rows.backend.query(f"SELECT {outputs} FROM ({self.rows.select(values)}{limit}) AS t")[0]
             yield from ((column.sql, found[at * width : (at + 1) * width]) for at, column in enumerate(batch))
 
     def ranges(self, columns: Sequence[Column]) -> list[tuple[Any, Any]]:
@@ -78,9 +74,7 @@ class Profile:
     def distinct(self, columns: Sequence[Column]) -> list[int]:
         """How many distinct values each column has, or MANY_VALUES + 1 if more than that."""
         unsure = [
-            c
-            for c in columns
-            if self._known(c) is None and c.sql not in self._counts and c.sql not in self._many
+            c for c in columns if self._known(c) is None and c.sql not in self._counts and c.sql not in self._many
         ]
         if self.rows.count > 2 * _HEAD_ROWS:
             heads = self._aggregates(unsure, lambda v: [f"COUNT(DISTINCT {v})"], f" LIMIT {_HEAD_ROWS}")
@@ -106,9 +100,7 @@ class Profile:
 
     def wordy(self, columns: Sequence[Column]) -> list[bool]:
         """Whether most of each text column's values are phrases of several words."""
-        share = self._aggregates(
-            columns, lambda v: [f"COUNT(CASE WHEN {v} LIKE '% % % %' THEN 1 END)", f"COUNT({v})"]
-        )
+        share = self._aggregates(columns, lambda v: [f"COUNT(CASE WHEN {v} LIKE '% % % %' THEN 1 END)", f"COUNT({v})"])
         return [2 * phrases > present for _, (phrases, present) in share]
 
     def has_gaps(self, columns: Sequence[Column]) -> list[bool]:

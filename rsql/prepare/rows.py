@@ -111,14 +111,10 @@ class Rows:
         filters = [*([self.predicate(self.where)] if self.where else []), *self.present(self.required), *only]
         if self.weight:
             filters.append(f"{self.raw(self.weight)} > 0")
-        tail = "".join(f" {join}" for join in joins) + (
-            f" WHERE {chained('AND', filters)}" if filters else ""
-        )
+        tail = "".join(f" {join}" for join in joins) + (f" WHERE {chained('AND', filters)}" if filters else "")
         return f"FROM {self.relation} AS rsql_source{tail}"
 
-    def select(
-        self, expressions: Mapping[str, str], joins: Sequence[str] = (), only: Sequence[str] = ()
-    ) -> str:
+    def select(self, expressions: Mapping[str, str], joins: Sequence[str] = (), only: Sequence[str] = ()) -> str:
         return f"SELECT {aliased(expressions)} {self.origin(joins, only)}"
 
     def check_weight(self) -> None:
@@ -134,9 +130,7 @@ class Rows:
         require(not missing, f"the weight column {name!r} is missing in {missing:,} of the rows")
         require(low is None or low >= 0, f"the weight column {name!r} has a negative value, {low}")
         require(not fractional, f"the weight column {name!r} must hold whole numbers: a weight counts rows")
-        require(
-            high is None or high <= MAX_TOTAL_WEIGHT, f"the weights in {name!r} add up to more than 10^12"
-        )
+        require(high is None or high <= MAX_TOTAL_WEIGHT, f"the weights in {name!r} add up to more than 10^12")
 
     def requiring(self, columns: Sequence[Column]) -> tuple["Rows", int]:
         """These rows, counted, without those in which one of `columns` is missing; and how many that drops."""

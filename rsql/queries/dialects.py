@@ -10,9 +10,7 @@ from rsql.errors import choose
 
 # "instant" is a timestamp with a time zone. "other" (UUID, time, interval) is compared as text.
 # "nested" covers lists, structs, maps and binary values.
-Kind = Literal[
-    "integer", "float", "decimal", "date", "timestamp", "instant", "boolean", "text", "other", "nested"
-]
+Kind = Literal["integer", "float", "decimal", "date", "timestamp", "instant", "boolean", "text", "other", "nested"]
 NUMBERS = ("integer", "float", "decimal")
 TIMES = ("date", "timestamp", "instant")
 ORDERED = NUMBERS + TIMES
@@ -255,9 +253,7 @@ class Trino(Dialect):
         return f"CAST({column} AT TIME ZONE 'UTC' AS TIMESTAMP(6))"
 
 
-DIALECTS = {
-    dialect.name: dialect for dialect in (DuckDB(), Postgres(), Spark(), Snowflake(), BigQuery(), Trino())
-}
+DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), Postgres(), Spark(), Snowflake(), BigQuery(), Trino())}
 
 
 def dialect_named(name: str) -> Dialect:

@@ -56,7 +56,5 @@ def macros() -> str:
         ),
         "core(tbl, attrs, outcome)": "SELECT attribute FROM rsql_significance(tbl, attrs, outcome) WHERE dependency > 0",
     }
-    created = (
-        f"CREATE OR REPLACE MACRO rsql_{head} AS TABLE\n{body};\n" for head, body in definitions.items()
-    )
+    created = (f"CREATE OR REPLACE MACRO rsql_{head} AS TABLE\n{body};\n" for head, body in definitions.items())
     return "\n".join([_HELPERS.lstrip(), *created])

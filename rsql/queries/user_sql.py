@@ -39,9 +39,7 @@ def table_name(text: str, dialect: Dialect, read: Dialect | None = None) -> str:
     extras = [key for key, value in table.args.items() if value and key not in ("this", "db", "catalog")]
     if extras or not all(isinstance(part, exp.Identifier) for part in table.parts):
         return dialect.identifier(text)
-    return ".".join(
-        dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts
-    )
+    return ".".join(dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts)
 
 
 def names_in(sql: str, dialect: Dialect) -> list[str]:
@@ -67,11 +65,7 @@ def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str 
         near = f" near {detail[0]['highlight']!r}" if detail else ""
         raise InputError(f"bad predicate {text!r}: syntax error{near}") from error
     tree = statements[0]
-    if (
-        len(statements) > 1
-        or not isinstance(tree, exp.Condition | exp.Subquery)
-        or text.rstrip().endswith(";")
-    ):
+    if len(statements) > 1 or not isinstance(tree, exp.Condition | exp.Subquery) or text.rstrip().endswith(";"):
         raise InputError(f'bad predicate {text!r}: give one SQL condition, such as "age > 30"')
     functions = (f.name if isinstance(f, exp.Anonymous) else f.sql_name() for f in tree.find_all(exp.Func))
     if any(name.lower() in _RANDOM_FUNCTIONS for name in functions):

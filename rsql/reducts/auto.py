@@ -12,6 +12,7 @@ _CLAUSES_PER_ROUND = 300
 _FEW_ROWS = 3000  # unsettled rows that clauses finish off better than scores do
 _SHORTENING_ROUNDS = 8
 _NARROW_WORDS = 8
+_FEW_COLUMNS = 6
 
 
 def auto(search: Search, seed: int = 0) -> list[Step]:
@@ -39,7 +40,8 @@ def auto(search: Search, seed: int = 0) -> list[Step]:
     memorised = len(steps) > explained
     # Late additions fix few rows each, so they are the likeliest to be redundant.
     steps += [Step("drop", attribute) for attribute in search.prune(outcome(steps)[::-1])]
-    if memorised and narrow and cells <= CHEAP_ROWS / 4 and not search.epsilon:
+    # Many columns that explain the decision are worth more than fewer that happen to tell its rows apart.
+    if (memorised or explained <= _FEW_COLUMNS) and narrow and cells <= CHEAP_ROWS / 4 and not search.epsilon:
         steps += _shorten(search, set_of(outcome(steps)))
     return steps
 

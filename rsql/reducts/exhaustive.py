@@ -56,7 +56,7 @@ def some_reducts(search: Search, start: int, limit: int) -> Found:
     complete = _gather(search, math.inf, limit, reducts, rounds=8)
     if not complete:
         _gather(search, start.bit_count() + 1, limit, reducts, effort=500, rounds=5)
-    return Found(by_size(reducts)[:limit], complete)
+    return Found(by_size({start, *by_size(reducts - {start})[: limit - 1]}), complete)
 
 
 def _gather(

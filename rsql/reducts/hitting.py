@@ -32,12 +32,17 @@ def most_frequent(clauses: Iterable[int]) -> int:
 
 def minimal(clauses: Collection[int]) -> list[int]:
     """The clauses that contain no other, shortest first."""
-    remaining = sorted(clauses, key=lambda clause: (clause.bit_count(), clause))
-    kept = []
+    ordered = sorted(clauses, key=lambda clause: (clause.bit_count(), clause))
+    holders = transposed(ordered, max([1, *map(int.bit_length, ordered)]))
+    kept, remaining = [], (1 << len(ordered)) - 1
     while remaining:
-        shortest = remaining[0]
-        kept.append(shortest)
-        remaining = [clause for clause in remaining if clause & shortest != shortest]
+        shortest = remaining & -remaining
+        kept.append(ordered[shortest.bit_length() - 1])
+        supersets = remaining = remaining ^ shortest
+        for attribute in members(kept[-1]):
+            if not (supersets := supersets & holders[attribute]):
+                break
+        remaining ^= supersets
     return kept
 
 

@@ -1,5 +1,6 @@
 """The columns that predict the decision on rows not seen: an approximate reduct that ignores noise."""
 
+import math
 from collections.abc import Sequence
 from copy import copy
 from fractions import Fraction
@@ -17,11 +18,37 @@ from rsql.reducts.steering import significant_steps
 
 _LEVEL = 0.002  # the chance that a step admits an irrelevant column
 _LEAST_GAIN = 0.003  # of the decision's impurity: in a big table, even useless effects are beyond chance
+_SLACK = 2  # standard errors by which held-out accuracy may fall below its peak
 _PAIR_COLUMNS = 150
 _CURVE_ROWS = 50_000
 
 
-def robust(search: Search, seed: int) -> list[Step]:
+class Quality(NamedTuple):
+    """Of the first few attributes in some order, as shares of the rows."""
+
+    dependency: Fraction
+    in_sample: Fraction  # rows that have their block's commonest decision
+    held_out: Fraction  # the same when each row is left out; with no clear vote, fewer columns decide
+
+
+class Curve(NamedTuple):
+    order: Sequence[int]
+    points: list[Quality]  # of no attribute, then of each prefix of the order
+    rows: int  # how many they were measured on
+
+
+def robust(search: Search, seed: int) -> tuple[list[Step], Curve]:
+    steps = _significant(search, seed)
+    order, points, rows = curve(search.table, outcome(steps), seed)
+    # A real but slight effect can split the blocks so finely that it costs more than it gives.
+    peak = max(range(search.keep.bit_count(), len(points)), key=lambda length: points[length].held_out)
+    error = math.sqrt(points[peak].held_out * (1 - points[peak].held_out) / rows)
+    length = max(n for n in range(peak, len(points)) if points[n].held_out >= points[peak].held_out - _SLACK * error)
+    steps += [Step("drop", attribute) for attribute in order[length:]]
+    return steps, Curve(order[:length], points[: length + 1], rows)
+
+
+def _significant(search: Search, seed: int) -> list[Step]:
     table, steps = search.table, opening(search)
     if not search.width:
         return steps
@@ -67,16 +94,7 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
     return pair if signal.z > critical(_LEVEL, len(pairs)) and signal.excess >= least * signal.paired_rows else 0
 
 
-class Quality(NamedTuple):
-    """Of the first few attributes in some order, as shares of the rows."""
-
-    dependency: Fraction
-    in_sample: Fraction  # rows that have their block's commonest decision
-    held_out: Fraction  # the same when each row is left out; with no clear vote, fewer columns decide
-
-
-def curve(table: Coded, order: Sequence[int], seed: int) -> tuple[list[Quality], int]:
-    """The quality of no attribute, then of each prefix of `order`; and on how many rows it was measured."""
+def curve(table: Coded, order: Sequence[int], seed: int) -> Curve:
     layout = table.layout
     if table.size > 1.5 * _CURVE_ROWS:
         table = table.sample(layout.everything, _CURVE_ROWS / table.size, seed)
@@ -109,4 +127,5 @@ def curve(table: Coded, order: Sequence[int], seed: int) -> tuple[list[Quality],
     summary = " UNION ALL ".join(f"SELECT {length}, SUM(c), {sums} FROM rsql_level{length}" for length in lengths)
     query = table.shared(lambda rows: f"WITH {', '.join(level(rows, length) for length in lengths)} {summary}")
     found = sorted([int(figure) for figure in row] for row in table.backend.query(query))
-    return [Quality(*(Fraction(count, total) for count in counts)) for _, total, *counts in found], found[0][1]
+    points = [Quality(*(Fraction(count, total) for count in counts)) for _, total, *counts in found]
+    return Curve(order, points, found[0][1])

@@ -59,9 +59,7 @@ class Analysis(Result):
 
     def grid(self) -> Grid:
         sets = {"core": self.core, "reduct": self.reduct, "robust": self.robust}
-        rows = [
-            [*role, *(None if s is None else role.name in s for s in sets.values())] for role in self.columns
-        ]
+        rows = [[*role, *(None if s is None else role.name in s for s in sets.values())] for role in self.columns]
         return Grid([*Role._fields, *sets], rows)
 
     def headline(self) -> str:
@@ -88,9 +86,9 @@ class Analysis(Result):
             return None
         if not self.reduct:
             return "No column adds any certainty (the reduct is empty)."
-        purpose = (
-            "Enough to tell as much as all of them" if self.decision else "Enough to tell the rows apart"
-        )
+        if len(self.reduct) == len(self.conditions):
+            return "No column can be spared: the only reduct is all of them."
+        purpose = "Enough to tell as much as all of them" if self.decision else "Enough to tell the rows apart"
         return f"{purpose} (a reduct, proven on every row): {listing(self.reduct)}."
 
     def robust_sentence(self) -> str | None:

@@ -51,17 +51,13 @@ class Context(NamedTuple):
                 if column.role == role and column.reason != "--ignore":
                     by_reason[column.reason.removeprefix("continuous: ")].append(column.name)
             if groups := [f"{listing(names, 8)} ({reason})" for reason, names in by_reason.items()]:
-                lines.append(
-                    f"{verb}: {'; '.join(groups[:12])}{'; … (all in --format json)' * (len(groups) > 12)}."
-                )
+                lines.append(f"{verb}: {'; '.join(groups[:12])}{'; … (all in --format json)' * (len(groups) > 12)}.")
         return lines
 
 
 def format_of(path: files.Path) -> str:
     extension = os.path.splitext(path)[1].lower()
-    require(
-        extension in FORMATS, f"cannot tell the format of {os.fspath(path)}: end it in {', '.join(FORMATS)}"
-    )
+    require(extension in FORMATS, f"cannot tell the format of {os.fspath(path)}: end it in {', '.join(FORMATS)}")
     return FORMATS[extension]
 
 
@@ -102,9 +98,7 @@ class Result:
         return self.context.queries
 
     def document(self) -> Sequence[Block]:
-        summary = (
-            f"{plural(self.rows, 'row')}, {self.queries:,} {'query' if self.queries == 1 else 'queries'}."
-        )
+        summary = f"{plural(self.rows, 'row')}, {self.queries:,} {'query' if self.queries == 1 else 'queries'}."
         return [*self.summary(), *(Text(line, "note") for line in (*self.context.choices(), summary))]
 
     def to_dict(self) -> dict[str, Any]:
@@ -144,9 +138,7 @@ class Result:
             raise InputError(f"{self.title.lower()}: this result has no rows to store")
         self.stream.into(table, replace)
 
-    def dump(
-        self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None
-    ) -> None:
+    def dump(self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None) -> None:
         if format in ("csv", "parquet") and self.stream:
             self.stream.dump(format, file)
         elif format in ("csv", "parquet"):

@@ -66,15 +66,11 @@ class Measures(Result):
 
     def summary(self) -> list[Block]:
         opening = f"{listing(self.attributes, 12) or 'No column'} split the rows into {plural(self.blocks, 'block')}."
-        figures = Grid(
-            ["measure", "value", "meaning"], [[n, number(v), meaning] for n, v, meaning in self._figures()]
-        )
+        figures = Grid(["measure", "value", "meaning"], [[n, number(v), meaning] for n, v, meaning in self._figures()])
         return [Text(opening), figures, *(shortened(class_grid(self.classes), 30) if self.classes else [])]
 
     def grid(self) -> Grid:
-        figures = {"rows": self.rows, "blocks": self.blocks} | {
-            name: value for name, value, _ in self._figures()
-        }
+        figures = {"rows": self.rows, "blocks": self.blocks} | {name: value for name, value, _ in self._figures()}
         return Grid(list(figures), [list(figures.values())])
 
 
@@ -176,9 +172,7 @@ class Significance(Result):
 
     def to_dict(self) -> dict[str, Any]:
         document = super().to_dict()
-        document["attributes"] = [
-            {k: v for k, v in a.items() if v is not None} for a in document["attributes"]
-        ]
+        document["attributes"] = [{k: v for k, v in a.items() if v is not None} for a in document["attributes"]]
         return document
 
     def summary(self) -> list[Block]:
@@ -200,9 +194,7 @@ class Bin(NamedTuple):
 def bin_grid(name: str, bins: Sequence[Bin]) -> Grid:
     def mix(found: Bin) -> str:
         commonest = sorted(found.decisions.items(), key=lambda item: -item[1])
-        return listing(
-            (f"{decision} {percent(Fraction(size, found.size))}" for decision, size in commonest), 4
-        )
+        return listing((f"{decision} {percent(Fraction(size, found.size))}" for decision, size in commonest), 4)
 
     return Grid([name, "rows", "decisions"], [[b.label or "Missing", count(b.size), mix(b)] for b in bins])
 
@@ -250,6 +242,4 @@ class Discretization(Result):
             ]
             blocks.append(Grid(["", "before", "after"], rows))
         blocks += [bin_grid(name, bins) for name, bins in list(self.bins.items())[:50]]
-        return blocks + (
-            [Text("The other columns are in --format json.", "note")] if len(self.bins) > 50 else []
-        )
+        return blocks + ([Text("The other columns are in --format json.", "note")] if len(self.bins) > 50 else [])

@@ -30,9 +30,7 @@ class Witness(NamedTuple):
 
     def __str__(self) -> str:
         def side(row: ExampleRow) -> str:
-            return show(row.values[self.attribute]) + (
-                f" → {row}" if row.decisions or row.id is not None else ""
-            )
+            return show(row.values[self.attribute]) + (f" → {row}" if row.decisions or row.id is not None else "")
 
         return ", but ".join(map(side, self.rows))
 
@@ -136,18 +134,14 @@ class Reduct(_ColumnSet):
             Text(f"{size} {claim}: {columns}." if columns else "No column is needed: the reduct is empty.")
         ]
         if self.cost is not None and self.lower_bound is not None:
-            bound = f"Time ran out: this costs {number(self.cost)}, and none costs less than {number(self.lower_bound)}."
+            bound = (
+                f"Time ran out: this costs {number(self.cost)}, and none costs less than {number(self.lower_bound)}."
+            )
             blocks.append(
-                Text(
-                    f"Proven optimal: no reduct costs less than {number(self.cost)}."
-                    if self.optimal
-                    else bound
-                )
+                Text(f"Proven optimal: no reduct costs less than {number(self.cost)}." if self.optimal else bound)
             )
         if any(step.value is not None for step in self.steps):
-            rows = [
-                [s.action, s.attribute, Figure() if s.value is None else number(s.value)] for s in self.steps
-            ]
+            rows = [[s.action, s.attribute, Figure() if s.value is None else number(s.value)] for s in self.steps]
             blocks.append(Grid(["step", "column", self.measure], rows))
         return blocks + self._proof()
 
@@ -180,9 +174,7 @@ class Reducts(Result):
         rows = [[len(reduct), ", ".join(reduct)] for reduct in self.reducts]
         if self.stability is None:
             return Grid(["size", "reduct"], rows)
-        return Grid(
-            ["size", "reduct", "stability"], [[*r, s] for r, s in zip(rows, self.stability, strict=True)]
-        )
+        return Grid(["size", "reduct", "stability"], [[*r, s] for r, s in zip(rows, self.stability, strict=True)])
 
     def summary(self) -> list[Block]:
         extent = "; there may be more"
@@ -190,9 +182,7 @@ class Reducts(Result):
             extent = "; the list is complete"
         elif self.complete_up_to:
             extent += f", but none of up to {plural(self.complete_up_to, 'column')}"
-        stable = (
-            f" that stay reducts in enough of {plural(self.subtables, 'subtable')}" if self.subtables else ""
-        )
+        stable = f" that stay reducts in enough of {plural(self.subtables, 'subtable')}" if self.subtables else ""
         blocks: list[Block] = [
             Text(f"{plural(len(self), 'reduct')}{stable}{extent}."),
             Text(core_sentence(self.core)),
@@ -201,19 +191,12 @@ class Reducts(Result):
             grid = self.grid()
             rows = [[*row[:2], *map(percent, row[2:])] for row in grid.rows[:20]]
             blocks += shortened(Grid(grid.headers, rows), 20, len(self))
-            uses = [
-                [name, count(n), percent(Fraction(n, len(self)))]
-                for name, n in list(self.frequency.items())[:40]
-            ]
+            uses = [[name, count(n), percent(Fraction(n, len(self)))] for name, n in list(self.frequency.items())[:40]]
             blocks.append(Grid(["column", "in reducts", "share"], uses))
         if self.substitutes:
-            blocks.append(
-                Text(f"Can stand in for each other: {listing(map(' ↔ '.join, self.substitutes), 10)}.")
-            )
+            blocks.append(Text(f"Can stand in for each other: {listing(map(' ↔ '.join, self.substitutes), 10)}."))
         if self.clauses is not None:
-            blocks.append(
-                Grid(["every reduct has one of (the clauses)"], [[listing(c)] for c in self.clauses[:100]])
-            )
+            blocks.append(Grid(["every reduct has one of (the clauses)"], [[listing(c)] for c in self.clauses[:100]]))
         return blocks
 
 
@@ -231,9 +214,7 @@ class Check(Result):
         return self.preserves
 
     def grid(self) -> Grid:
-        return Grid(
-            ["preserves", "minimal", "redundant"], [[self.preserves, self.minimal, ", ".join(self.redundant)]]
-        )
+        return Grid(["preserves", "minimal", "redundant"], [[self.preserves, self.minimal, ", ".join(self.redundant)]])
 
     def summary(self) -> list[Block]:
         columns = "{" + listing(self.attributes) + "}"
@@ -241,9 +222,7 @@ class Check(Result):
             return [Text(f"{columns} preserves {self.measure}, and needs every column: it is a reduct.")]
         if self.preserves:
             return [
-                Text(
-                    f"{columns} preserves {self.measure}, but could do without any one of: {listing(self.redundant)}."
-                )
+                Text(f"{columns} preserves {self.measure}, but could do without any one of: {listing(self.redundant)}.")
             ]
         rows = [
             [
@@ -255,8 +234,6 @@ class Check(Result):
         ]
         grid = Grid(["rows with", "one has", "another has", "they differ on"], rows)
         return [
-            Text(
-                f"{columns} does not preserve {self.measure}: it confuses rows that other columns tell apart."
-            ),
+            Text(f"{columns} does not preserve {self.measure}: it confuses rows that other columns tell apart."),
             grid,
         ]

@@ -25,8 +25,8 @@ _TREATMENTS = {
 _PURPOSES = {
     "dependency": "the headline figures",
     "classes": "each class's certain and possible rows",
-    "curve": "quality as columns are added",
-    "core": "the core",
+    "curve": "the share of rows that is certain as columns are added",
+    "reducts": "each reduct beside all the columns",
     "significance": "what each column is worth",
     "reduct": "check the reduct (no rows means that it holds)",
     "rules": "apply the rules to every row",

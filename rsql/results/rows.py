@@ -44,8 +44,7 @@ class Select(NamedTuple):
     def named(self, dialect: Dialect) -> str:
         aliases = map(dialect.identifier, self.names)
         outputs = (
-            sql if sql == alias else f"{sql} AS {alias}"
-            for sql, alias in zip(self.expressions, aliases, strict=True)
+            sql if sql == alias else f"{sql} AS {alias}" for sql, alias in zip(self.expressions, aliases, strict=True)
         )
         return "SELECT\n  " + ",\n  ".join(outputs) + f"\n{self.tail}"
 
@@ -58,9 +57,7 @@ def carried(rows: Rows) -> tuple[dict[str, str], dict[str, str]]:
     columns = rows.source.columns
     aliases = [rows.raw(column) if rows.printed else f"rsql_c{at}" for at, column in enumerate(columns)]
     pairs = list(zip(aliases, columns, strict=True))
-    return {alias: rows.raw(column) for alias, column in pairs}, {
-        column.name: alias for alias, column in pairs
-    }
+    return {alias: rows.raw(column) for alias, column in pairs}, {column.name: alias for alias, column in pairs}
 
 
 @dataclass(frozen=True)
@@ -120,9 +117,7 @@ class RowResult(Result):
     def to_dict(self) -> dict[str, Any]:
         return {"rows": data.plain(self.to_arrow().to_pylist())}
 
-    def dump(
-        self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None
-    ) -> None:
+    def dump(self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None) -> None:
         if format == "json":
             self.stream.dump(format, file)
         else:

@@ -61,9 +61,7 @@ class Rules(Result):
         return self.finder(self._numbered(number), False)
 
     def _numbered(self, number: int) -> Rule:
-        require(
-            1 <= number <= len(self), f"there is no rule {number}: there are {len(self):,}, numbered from 1"
-        )
+        require(1 <= number <= len(self), f"there is no rule {number}: there are {len(self):,}, numbered from 1")
         return self.rules[number - 1]
 
     def save(self, path: files.Path) -> None:
@@ -78,7 +76,9 @@ class Rules(Result):
     def summary(self) -> list[Block]:
         if not self.rules:
             return [Text(f"No rule qualifies. The commonest decision is {show(self.default)}.")]
-        opening = f"{plural(len(self), 'rule')}. The first that matches a row decides; with none, it is {show(self.default)}."
+        opening = (
+            f"{plural(len(self), 'rule')}. The first that matches a row decides; with none, it is {show(self.default)}."
+        )
         cut = [] if self.complete else [Text("Time ran out: these are the best rules found so far.")]
         return [
             Text(opening),
@@ -101,10 +101,7 @@ class Evaluation(Result):
     confusion: Mapping[str, Mapping[str, int]]  # actual decision, then predicted
 
     def _figures(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("accuracy", "balanced_accuracy", "baseline", "covered", "rules")
-        }
+        return {name: getattr(self, name) for name in ("accuracy", "balanced_accuracy", "baseline", "covered", "rules")}
 
     def grid(self) -> Grid:
         return Grid(list(self._figures()), [list(self._figures().values())])

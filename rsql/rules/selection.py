@@ -67,12 +67,15 @@ class Pool:
         sizes = np.array([self.weights[m].sum() for m in self.matches])
         self.rank = np.argsort(np.argsort(-reliability(self.support, sizes), kind="stable"))
         self.prices = [_BIT_PRICE * features.bits(mask) + _RULE_BITS for _, mask in candidates]
+        _, classes = np.unique(self.decisions, return_inverse=True)
+        self.total, self.classes = self.weights.sum(), classes.max() + 1
+        # Each rule must be true on its own, not only after those before it: its decision is its rows' commonest.
+        commonest = [np.bincount(classes[m], self.weights[m]).max(initial=1) for m in self.matches]
         self.usable = [
             n
             for n in numbers
-            if any(candidates[n][1]) and self.support[n] >= max(min_support, min_confidence * sizes[n], 1)
+            if any(candidates[n][1]) and self.support[n] >= max(min_support, min_confidence * sizes[n], commonest[n])
         ]
-        self.total, self.classes = self.weights.sum(), len(np.unique(self.decisions))
 
     def error_bits(self, errors: float) -> float:
         """The bits that list the rows that the rules get wrong, and their decisions."""

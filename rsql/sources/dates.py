@@ -76,13 +76,9 @@ def _parses(cell: str, pattern: str) -> bool:
 
 def _guesses(backend: Backend, cells: str, forms: frozenset[str]) -> dict[bool, Reading]:
     if "date" not in forms:
-        kind: Kind = (
-            "instant" if "iso instant" in forms else "timestamp" if "iso timestamp" in forms else "date"
-        )
+        kind: Kind = "instant" if "iso instant" in forms else "timestamp" if "iso timestamp" in forms else "date"
         sql_type = "TIMESTAMPTZ" if kind == "instant" else kind.upper()
-        return dict.fromkeys(
-            (True, False), Reading(kind, lambda cell: f"TRY_CAST({cell} AS {sql_type})", None)
-        )
+        return dict.fromkeys((True, False), Reading(kind, lambda cell: f"TRY_CAST({cell} AS {sql_type})", None))
     shape = "regexp_replace(translate(v, '123456789', '000000000'), '[A-Za-z]', 'a', 'g')"
     examples = [cell for (cell,) in backend.query(f"SELECT min(v) FROM {cells} GROUP BY {shape}")]
     return {order: _by_formats(sorted({_format_of(e, order) for e in examples})) for order in (True, False)}

@@ -90,16 +90,15 @@ def _likeliest_delimiter(lines: list[str]) -> str:
         widths = [len(row) for row in _head(lines, delimiter) if row] or [1]
         most = max(Counter(width for width in widths if width > 1).values(), default=0)
         # One semicolon in a column of remarks does not make it a delimiter.
-        return most / len(widths) if widths[0] > 1 or 2 * most > len(widths) else 0
+        # Squared, or a wrong delimiter whose stray quote swallows every line would agree with itself.
+        return most**2 / len(widths) if widths[0] > 1 or 2 * most > len(widths) else 0
 
     scores = {d: agreement(d) for d in _DELIMITERS if any(d in line for line in lines)}
     best = max(scores, key=scores.__getitem__, default=",")
     return best if scores.get(best) else ","
 
 
-def _rows(
-    path: str, label: str, options: ReadOptions, delimiter: str, width: int, skip: int
-) -> Iterator[list[str]]:
+def _rows(path: str, label: str, options: ReadOptions, delimiter: str, width: int, skip: int) -> Iterator[list[str]]:
     lines = _without_space_after_quotes(streams.lines(path, label, options.encoding), delimiter)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
@@ -119,9 +118,7 @@ def _rows(
                 yield [""]  # could be a missing value, so it is counted
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{label}, line {line}: a quote is not closed, or text follows it ({error})"
-        ) from error
+        raise InputError(f"{label}, line {line}: a quote is not closed, or text follows it ({error})") from error
 
 
 def _without_space_after_quotes(lines: Iterable[str], delimiter: str) -> Iterator[str]:

@@ -33,9 +33,7 @@ def open_files(backend: DuckDBBackend, given: list[str], options: ReadOptions) -
 
 def _open(backend: DuckDBBackend, found: list[paths.Found], options: ReadOptions, title: str) -> Source:
     formats = {paths.format_of(file.path): file.label for file in found}
-    require(
-        len(formats) == 1, f"cannot read files of different formats together: {', '.join(formats.values())}"
-    )
+    require(len(formats) == 1, f"cannot read files of different formats together: {', '.join(formats.values())}")
     (kind,) = formats
     require(
         options.sheet is None or kind == "workbook",

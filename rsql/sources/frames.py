@@ -37,9 +37,7 @@ def open_frame(backend: DuckDBBackend, frame: object) -> Source:
     return Source(relation, columns, "frame", notices=(*renamed, *at_most_three(notices)))
 
 
-def _as_arrow(
-    backend: DuckDBBackend, frame: Any, notices: list[str]
-) -> tuple[pa.RecordBatchReader, list[str]]:
+def _as_arrow(backend: DuckDBBackend, frame: Any, notices: list[str]) -> tuple[pa.RecordBatchReader, list[str]]:
     libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
     if "pandas" in libraries and hasattr(frame, "columns"):
         names = [str(name) for name in frame.columns]

@@ -44,9 +44,7 @@ class Grid(NamedTuple):
 
     def has_content(self) -> str:
         """A condition that an empty row fails."""
-        joined = (
-            "array_to_string(cells, '')" if self.wide else f"concat({', '.join(by_position(self.width))})"
-        )
+        joined = "array_to_string(cells, '')" if self.wide else f"concat({', '.join(by_position(self.width))})"
         return f"{trimmed(joined)} <> ''"
 
 

@@ -49,9 +49,7 @@ def _below_titles(head: Sequence[Sequence[str]], filled: list[int], used: list[i
         # A title that holds the delimiter: "Sales, by region".
         gap = next((row for row in range(at, min(at + 5, used[-1])) if not filled[row]), at)
         below = next(row for row in used if row >= gap)
-        is_narrow = all(
-            filled[row] < filled[below] and len(head[row]) < len(head[below]) for row in range(at, gap)
-        )
+        is_narrow = all(filled[row] < filled[below] and len(head[row]) < len(head[below]) for row in range(at, gap))
         at = below if is_narrow else at
     cells = [cell.strip() for cell in head[at] if cell.strip()]
     is_index = len(head[used[0]]) == 2 and not head[used[0]][0].strip() and at == used[0] + 1
@@ -63,8 +61,7 @@ def _below_titles(head: Sequence[Sequence[str]], filled: list[int], used: list[i
 def _looks_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether most cells are numbers, or come again further down their column."""
     like = sum(
-        bool(_NUMBER.fullmatch(cell))
-        or any(cell == other[place].strip() for other in below if place < len(other))
+        bool(_NUMBER.fullmatch(cell)) or any(cell == other[place].strip() for other in below if place < len(other))
         for place, cell in enumerate(row)
         if cell
     )

@@ -21,15 +21,11 @@ def read_jsonl(path: str, label: str, options: ReadOptions) -> Sheet:
     # Numbers stay as spelled, so that the typing rules see every digit.
     mark = options.decimal or "."
     exact = json.JSONDecoder(parse_int=str, parse_float=lambda n: n.replace(".", mark), parse_constant=str)
-    rows = (
-        [_spelled(record.get(name)) for name in names] for record in _records(path, label, options, exact)
-    )
+    rows = ([_spelled(record.get(name)) for name in names] for record in _records(path, label, options, exact))
     return Sheet(list(names), rows, nested=frozenset(nested))
 
 
-def _records(
-    path: str, label: str, options: ReadOptions, decoder: json.JSONDecoder
-) -> Iterator[dict[str, Any]]:
+def _records(path: str, label: str, options: ReadOptions, decoder: json.JSONDecoder) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(streams.lines(path, label, options.encoding), 1):
         if not line.strip():
             continue
@@ -38,9 +34,7 @@ def _records(
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise InputError(
-                f"{label}, line {number}: not a whole JSON object; JSON Lines has one on each line"
-            )
+            raise InputError(f"{label}, line {number}: not a whole JSON object; JSON Lines has one on each line")
         yield record
 
 

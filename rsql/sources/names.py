@@ -13,9 +13,7 @@ def distinct_names(given: Sequence[str]) -> tuple[list[str], list[str]]:
             while new in taken:
                 new += "_"
             taken.add(new)
-            changes.append(
-                f"column {place} {f'repeats {name!r}' if name else 'has no name'} and is called {new!r}"
-            )
+            changes.append(f"column {place} {f'repeats {name!r}' if name else 'has no name'} and is called {new!r}")
             name = new
         seen.add(name)
         names.append(name)

@@ -17,10 +17,8 @@ _EITHER: dict[str, Kind] = {
 }
 # Under each decimal mark, what each form is.
 _KINDS: dict[str, dict[str, Kind]] = {
-    ".": _EITHER
-    | {"1.234": "float", "1.5": "float", "1,234.5": "float", "1,234": "integer", "1,234,567": "integer"},
-    ",": _EITHER
-    | {"1,234": "float", "1,5": "float", "1.234,5": "float", "1.234": "integer", "1.234.567": "integer"},
+    ".": _EITHER | {"1.234": "float", "1.5": "float", "1,234.5": "float", "1,234": "integer", "1,234,567": "integer"},
+    ",": _EITHER | {"1,234": "float", "1,5": "float", "1.234,5": "float", "1.234": "integer", "1.234.567": "integer"},
 }
 FORMS = frozenset(_KINDS["."] | _KINDS[","])
 _PLAIN = frozenset(("integer", "16 digits", "infinity", "1.234", "1.5"))
@@ -78,9 +76,7 @@ def choose_marks(
                 "add --decimal . or --decimal , to name the decimal mark"
             )
         elif "1,234" in doubts:
-            notices.append(
-                f"column {names[place]!r}: the comma in {example!r} is read as a thousands separator"
-            )
+            notices.append(f"column {names[place]!r}: the comma in {example!r} is read as a thousands separator")
     return marks
 
 

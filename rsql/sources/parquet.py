@@ -43,8 +43,7 @@ def _by_schema(backend: Backend, files: list[str]) -> dict[Schema, list[str]]:
     """The files of each schema, with names as stored: read_parquet changes those that differ only in case."""
     try:
         rows = backend.query(
-            "SELECT file_name, column_id, name, duckdb_type, num_children "
-            f"FROM parquet_schema({paths.as_sql(files)})"
+            f"SELECT file_name, column_id, name, duckdb_type, num_children FROM parquet_schema({paths.as_sql(files)})"
         )
     except InputError as error:
         raise InputError(f"not a whole, readable Parquet file: {error}", error.sql) from error
@@ -83,11 +82,7 @@ def _union(
     folder_columns = _typed_keys(backend, keys, [key for key in key_names if key not in types])
     common = {name: _common_type(list(kinds)) for name, kinds in types.items()}
     notices += at_most_three(
-        [
-            f"column {n!r} is {' or '.join(types[n])} by file, and is read as {t}"
-            for n, t in common.items()
-            if t
-        ]
+        [f"column {n!r} is {' or '.join(types[n])} by file, and is read as {t}" for n, t in common.items() if t]
     )
     notices += not_everywhere(types, places)
     names = [*types, *folder_columns]
@@ -108,9 +103,7 @@ def _union(
     return names, f"({' UNION ALL '.join(selects)})"
 
 
-def _typed_keys(
-    backend: Backend, keys: dict[str, dict[str, str]], names: list[str]
-) -> dict[str, dict[str, object]]:
+def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[str]) -> dict[str, dict[str, object]]:
     """Each key's value for each file, typed like the cells of a text file."""
     if not names:
         return {}
@@ -119,14 +112,11 @@ def _typed_keys(
 
     sheet = Sheet(names, [[found.get(name, "") for name in names] for found in keys.values()])
     with backend.scope():
-        typed = typed_source(
-            backend, from_rows(backend, sheet.rows, len(names)), sheet, ReadOptions(), "folders"
-        )
+        typed = typed_source(backend, from_rows(backend, sheet.rows, len(names)), sheet, ReadOptions(), "folders")
         values = (f"({c.sql} AT TIME ZONE 'UTC')" if c.kind == "instant" else c.sql for c in typed.columns)
         rows = backend.query(f"SELECT {', '.join(values)} FROM {typed.relation} ORDER BY rowid")
     return {
-        name: dict(zip(keys, column, strict=True))
-        for name, column in zip(names, zip(*rows, strict=True), strict=True)
+        name: dict(zip(keys, column, strict=True)) for name, column in zip(names, zip(*rows, strict=True), strict=True)
     }
 
 

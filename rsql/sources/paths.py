@@ -71,9 +71,7 @@ def find(text: str) -> list[Found]:
     files = [file for match in matches for file in (_in_folder(match) if os.path.isdir(match) else [match])]
     if not files:
         raise InputError(f"no Parquet, CSV or other data files in {text}")
-    return [
-        Found(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files
-    ]
+    return [Found(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files]
 
 
 def as_sql(files: list[str]) -> str:
@@ -111,9 +109,7 @@ def _in_folder(folder: str) -> list[str]:
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         # Writers keep markers, checksums and unfinished parts under names like _SUCCESS and .part.crc.
         folders[:] = sorted(name for name in folders if "=" in name or not name.startswith((".", "_")))
-        files += [
-            os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "_", "~$"))
-        ]
+        files += [os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "_", "~$"))]
     parquet = [file for file in files if format_of(file) == "parquet"]
     return parquet or [file for file in files if extension(file) in _FORMATS]
 
@@ -124,8 +120,6 @@ def _no_such_file(text: str) -> InputError:
     if glob.has_magic(text):
         return InputError(f"no such file: nothing matches {text!r}")
     folder, name = os.path.split(os.path.expanduser(text))
-    nearest = difflib.get_close_matches(
-        name, os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-    )
+    nearest = difflib.get_close_matches(name, os.listdir(folder or ".") if os.path.isdir(folder or ".") else [])
     hint = f"; did you mean {os.path.join(folder, nearest[0])!r}?" if nearest else ""
     return InputError(f"no such file: {text!r}{hint}")

@@ -52,12 +52,7 @@ class Source:
     def named(self, names: Iterable[str]) -> list[Column]:
         """The columns that a user lists, once each. Commas separate names, unless a column has that very name."""
         known = {column.name: column for column in self.columns}
-        parts = [
-            p
-            for name in names
-            for p in ([name] if name in known else name.split(","))
-            if p.strip() or p in known
-        ]
+        parts = [p for name in names for p in ([name] if name in known else name.split(",")) if p.strip() or p in known]
         found = [self.column(part if part in known else part.strip()) for part in parts]
         return list({column.name: column for column in found}.values())
 

@@ -28,8 +28,7 @@ def lines(path: str, label: str, encoding: str | None) -> Generator[str, None, N
             yield from file
     except UnicodeError as error:
         raise InputError(
-            f"{label} is not {encoding or 'UTF-8'} text; "
-            "name its encoding with --encoding, such as cp1252 or utf-16"
+            f"{label} is not {encoding or 'UTF-8'} text; name its encoding with --encoding, such as cp1252 or utf-16"
         ) from error
     except LookupError as error:
         raise InputError(f"unknown --encoding {encoding!r}; try one such as cp1252 or utf-16") from error

@@ -33,9 +33,7 @@ def typed_source(
     require(bool(profiles), f"{title} has no rows")
 
     # A column with neither a name nor a value is a margin, or the effect of a delimiter that ends each line.
-    places = [
-        place for place, name in enumerate(sheet.names) if name or not profiles[place].rows.keys() <= _EMPTY
-    ]
+    places = [place for place, name in enumerate(sheet.names) if name or not profiles[place].rows.keys() <= _EMPTY]
     names = [""] * grid.width
     kept_names, renamed = distinct_names([sheet.names[place] for place in places])
     for place, name in zip(places, kept_names, strict=True):
@@ -51,9 +49,7 @@ def typed_source(
     columns, spellings = [], []
     for place in places:
         column = profiles[place]
-        reading = readings.get(place) or Reading(
-            "nested" if names[place] in sheet.nested else "text", str, str
-        )
+        reading = readings.get(place) or Reading("nested" if names[place] in sheet.nested else "text", str, str)
         cell = column.cleaned(grid.cell(place), is_text=place not in readings)
         values, by_spelling = _values(backend, column, reading)
         columns.append(Column(names[place], reading.sql(cell), reading.kind, values))
@@ -120,9 +116,7 @@ def _why_text(column: Profile, forms: frozenset[str]) -> str | None:
     return f"the decimal mark does not fit {' and '.join(map(example, marked))}"
 
 
-def _values(
-    backend: Backend, column: Profile, reading: Reading
-) -> tuple[frozenset[Any] | None, dict[str, Any] | None]:
+def _values(backend: Backend, column: Profile, reading: Reading) -> tuple[frozenset[Any] | None, dict[str, Any] | None]:
     """A column's distinct values and the value of each spelling, if they are few."""
     # DuckDB needs pytz to return an instant.
     if not column.complete or reading.kind == "instant":
@@ -137,9 +131,7 @@ def _values(
                 by_spelling[cell] = reading.value(cell.strip(PADDING))
         else:
             listed = ", ".join(map(backend.dialect.string, cells))
-            by_spelling.update(
-                backend.query(f"SELECT v, {reading.sql(trimmed('v'))} FROM unnest([{listed}]) AS t(v)")
-            )
+            by_spelling.update(backend.query(f"SELECT v, {reading.sql(trimmed('v'))} FROM unnest([{listed}]) AS t(v)"))
     values = frozenset(by_spelling.values())
     if "null" in column.rows:
         values |= {None}

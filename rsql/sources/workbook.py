@@ -46,9 +46,7 @@ def _choose_sheet(book: CalamineWorkbook, label: str, wanted: str | None) -> tup
     if not shown:
         raise InputError(f"{label} has no rows")
     others = ", ".join(map(repr, shown[1:]))
-    return shown[0], [
-        f"read sheet {shown[0]!r} of {label}; --sheet chooses another: {others}"
-    ] if others else []
+    return shown[0], [f"read sheet {shown[0]!r} of {label}; --sheet chooses another: {others}"] if others else []
 
 
 def _spelled(cell: object, decimal: str) -> str:
@@ -56,9 +54,7 @@ def _spelled(cell: object, decimal: str) -> str:
         return str(cell).upper()
     if isinstance(cell, float):
         # A workbook stores every number as a float.
-        return (
-            str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else _float(cell).replace(".", decimal)
-        )
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e15 else _float(cell).replace(".", decimal)
     if isinstance(cell, date | time):
         return cell.isoformat()
     return cell.value if isinstance(cell, CellError) else str(cell)
