@@ -11,9 +11,19 @@ from sklearn.tree import DecisionTreeClassifier
 
 import rsql
 
-ACCURACY_TABLES = (
-    "vote kr-vs-kp tic-tac-toe soybean-large car nursery breast-cancer-ljubljana iris pima credit-german adult"
-).split()
+ACCURACY_TABLES = [
+    "vote",
+    "kr-vs-kp",
+    "tic-tac-toe",
+    "soybean-large",
+    "car",
+    "nursery",
+    "breast-cancer-ljubljana",
+    "iris",
+    "pima",
+    "credit-german",
+    "adult",
+]
 NUMERIC_TABLES = ["iris", "glass", "pima", "credit-german", "adult"]
 
 

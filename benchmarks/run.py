@@ -3,6 +3,7 @@
 python benchmarks/run.py [SECTION…]
 """
 
+import compileall
 import re
 import sys
 
@@ -22,6 +23,7 @@ SECTIONS = {
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(SECTIONS):
         sys.exit(f"unknown section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
+    compileall.compile_dir(HERE.parent / "rsql", quiet=1)  # as an installed package is
     for name in names or SECTIONS:
         lines = []
         for row in SECTIONS[name]():

@@ -11,10 +11,20 @@ from harness import HERE, PUBLIC, WORK, peer, planted_file, public, rsql, verdic
 MILLION = 1_000_000
 SIDE_BY_SIDE = ["job", "rsql", "scikit-rough", "columns (rsql, peer)", "times faster", "target", ""]
 BUDGET = ["job", "rsql", "answer", "target", ""]
-REFERENCE = (
-    "zoo vote lymphography tic-tac-toe kr-vs-kp mushroom soybean-large breast-cancer-ljubljana spect dermatology "
-    "audiology letter"
-).split()
+REFERENCE = [
+    "zoo",
+    "vote",
+    "lymphography",
+    "tic-tac-toe",
+    "kr-vs-kp",
+    "mushroom",
+    "soybean-large",
+    "breast-cancer-ljubljana",
+    "spect",
+    "dermatology",
+    "audiology",
+    "letter",
+]
 
 
 def _versus(job, ours, theirs, factor, gigabytes=None):

@@ -195,3 +195,10 @@ def test_real_files():
     car = read(shared("formats/car.data"), header=False).columns
     assert list(car.values()) == list(read(shared("data/car.csv")).columns.values())
     assert read(shared("data/mushroom.csv")).source.notices == ()
+
+
+def test_a_wrong_delimiter_that_swallows_every_line_is_not_chosen(tmp_path):
+    path = tmp_path / "quotes.csv"
+    path.write_text('a,"""q"" x;",c\n' + '1,"""q"" x;",3\n' * 60)
+    with (backend := DuckDBBackend()).scope():
+        assert [column.name for column in open_source(backend, path, ReadOptions()).columns] == ["a", '"q" x;', "c"]

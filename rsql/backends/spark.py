@@ -39,6 +39,7 @@ _SETTINGS = {
     "spark.sql.crossJoin.enabled": "true",
     "spark.sql.files.ignoreMissingFiles": "false",  # or an answer could be partial
     "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # HotSpot never compiles a longer method
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
 }
 _KINDS: list[tuple[type | tuple[type, ...], Kind]] = [

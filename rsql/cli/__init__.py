@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import io
 import re
 import signal
@@ -39,6 +40,7 @@ def _without_passwords(message: str) -> str:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # results are many small objects with no cycles; collecting them is wasted time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -9,7 +9,7 @@ from rsql.backends.base import Row
 from rsql.coded.encoding import Key
 from rsql.coded.layout import Layout
 from rsql.coded.table import Coded, Fan, in_slice, scatter
-from rsql.queries.text import aliased, chained, equal, numbered, prefixed
+from rsql.queries.text import aliased, equal, numbered, prefixed
 
 # Tables with more rows than this are searched in a sample first.
 SAMPLE_ROWS = 20_000

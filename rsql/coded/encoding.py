@@ -75,7 +75,7 @@ class Encoding:
         dialect = self.rows.dialect
         lookup = dict(zip(("place", "spelling", "word", "bits"), zip(*entries, strict=True), strict=True))
         spelled = f"SELECT unnest([{', '.join(map(dialect.string, texts))}]) AS text, unnest(range({len(texts)})) AS n"
-        long = f"SELECT r, unnest(texts) AS text, generate_subscripts(texts, 1) AS place FROM rsql_wide"
+        long = "SELECT r, unnest(texts) AS text, generate_subscripts(texts, 1) AS place FROM rsql_wide"
         words = {word: f"words[{at}]" for at, word in enumerate(self.layout.words, 1)}
         return (
             f"WITH rsql_wide AS ({self.rows.select({'r': cells.row_id, 'texts': cells.texts, **tail}, joins)}) "

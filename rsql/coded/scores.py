@@ -75,9 +75,16 @@ def counts(table: Coded) -> Counts:
     return Counts(*map(int, found[0]))
 
 
-def classes(table: Coded, beta: Fraction) -> list[tuple[int, ...]]:
-    """Each decision's code, size, and lower and upper approximations' sizes."""
-    return sorted(tuple(map(int, row)) for row in table.backend.query(_whole(table, "classes", beta)))
+def classes(table: Coded, mixed: Coded | None, beta: Fraction) -> list[tuple[int, int, int, int]]:
+    """Each decision's code, size, and lower and upper approximations' sizes. `mixed` is the inconsistent rows."""
+    found = table.backend.query(_whole(mixed, "classes", beta)) if mixed else []
+    unsure = {code: tuple(map(int, sizes)) for code, *sizes in found}
+
+    def counted(code: int, size: int) -> tuple[int, int, int, int]:
+        own, lower, upper = unsure.get(code, (0, 0, 0))
+        return code, size, size - own + lower, size - own + upper
+
+    return [counted(code, size) for code, size in class_sizes(table).items()]
 
 
 def class_sizes(table: Coded) -> Counter[int]:

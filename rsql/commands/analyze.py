@@ -140,7 +140,7 @@ class _Analyst:
         bar = _LEAK_SHARE * impurity(sample)
         alone = signals(sample, 0, [1 << attribute for attribute in range(search.width)]) if bar else []
         suspects = [
-            at for at, s in enumerate(alone) if s.paired_rows and s.excess >= bar * s.paired_rows or not s.conflicts
+            at for at, s in enumerate(alone) if (s.paired_rows and s.excess >= bar * s.paired_rows) or not s.conflicts
         ][:5]
         losses = search.losses([1 << at for at in suspects], "dependency")
         self.found["leaks"] = tuple(

@@ -54,23 +54,19 @@ def figures(encoding: Encoding, beta: Fraction = Fraction(1)) -> dict[str, Any]:
     found: dict[str, Any] = {"blocks": counts.blocks, "granularity": Fraction(counts.squares, total**2)}
     if not decided:
         return found
-    sizes: Sequence[tuple[int, ...]]
-    if not counts.conflicts:
-        sizes = [(code, size, size, size) for code, size in scores.class_sizes(table).items()]
-    elif tolerance:
-        sizes = [found[:4] for found in tolerance.classes(table.layout.everything, beta)]
+    everything, entropy = table.layout.everything, None
+    if tolerance:
+        sizes = [found[:4] for found in tolerance.classes(everything, beta)]
     else:
-        sizes = scores.classes(table, beta)
+        mixed = table.mixed(everything) if counts.conflicts else None
+        sizes = scores.classes(table, mixed, beta)
+        entropy = scores.value("entropy", scores.losses(mixed, [everything], "entropy")[0] if mixed else 0, total)
     decisions = encoding.decisions([code for code, *_ in sizes])
     classes = [
         DecisionClass(decisions[d], n, lower, upper, Fraction(lower, upper) if upper else Fraction(1))
         for d, n, lower, upper in sizes
     ]
     lower, upper = sum(c.lower for c in classes), sum(c.upper for c in classes)
-    entropy = None
-    if not prepared.tolerant:
-        loss = scores.losses(table, [table.layout.everything], "entropy")[0] if counts.conflicts else 0
-        entropy = scores.value("entropy", loss, total)
     return found | {
         "relative_granularity": Fraction(counts.conflicts, total**2),
         "dependency": Fraction(counts.positive, total),
@@ -251,7 +247,14 @@ def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
 def significances(
     search: Search, names: Sequence[str], chosen: int, of: Sequence[int]
 ) -> tuple[AttributeSignificance, ...]:
-    base, *changed = search.losses([chosen, *(chosen ^ 1 << attribute for attribute in of)])
+    def loss_of_mixed_rows(attributes: int) -> int:
+        with search.backend.scope():
+            return search.losses([attributes], table=search.table.mixed(attributes))[0]
+
+    sets = [chosen, *(chosen ^ 1 << attribute for attribute in of)]
+    # Nearly all of C leaves few rows mixed, and finding them is cheaper than scoring every block.
+    sparse = chosen == search.everything and not search.tolerance and search.table.size > 5 * search.backend.query_cost
+    base, *changed = map(loss_of_mixed_rows, sets) if sparse else search.losses(sets)
     amounts = (scores.change(search.measure, abs(loss - base), search.table.total) for loss in changed)
     return tuple(
         AttributeSignificance(names[at], *((amount, None) if chosen >> at & 1 else (None, amount)))

@@ -73,7 +73,9 @@ def measures_by_set(prepared: Prepared, sets: Mapping[str, Collection[str]]) -> 
 def bin_counts(prepared: Prepared) -> Select:
     rows, decisions = prepared.rows, numbered("d", (prepared.rows.value(a, True) for a in prepared.decisions))
     cells = "\nUNION ALL\n".join(
-        rows.select({"name": rows.dialect.string(a.name), "bin": rows.value(a, True), **decisions, "w": rows.weight_sql})
+        rows.select(
+            {"name": rows.dialect.string(a.name), "bin": rows.value(a, True), **decisions, "w": rows.weight_sql}
+        )
         for a in prepared.conditions
         if a.bins
     )

@@ -12,6 +12,8 @@ from rsql.reducts.search import CHEAP_ROWS, Search
 
 _ALL_PAIRS_AT_ONCE = 600_000
 _ALL_PAIRS_AT_MOST = 500_000_000
+_DEEPENING_EFFORT = 2_000_000  # nodes x attributes
+_DEEPENING_ROUNDS = 20
 
 
 class Found(NamedTuple):
@@ -42,9 +44,11 @@ def all_reducts(search: Search, start: int, max_size: int | None, limit: int) ->
             complete_up_to = max_size
             complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), 100_000)[1]
         else:
-            # There are more than were asked for, so make sure of the shortest.
+            # There are more than were asked for, so make sure of the shortest, as far as that is cheap.
+            effort = limit + _DEEPENING_EFFORT // max(search.width, 1)
             for size in range(search.width + 1):
-                if not _gather(search, size, limit, reducts):
+                if not _gather(search, size, limit, reducts, effort, _DEEPENING_ROUNDS + limit // 1000):
+                    _look_near(search, start, limit, reducts)
                     break
                 complete_up_to = size
     return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to)
@@ -55,8 +59,14 @@ def some_reducts(search: Search, start: int, limit: int) -> Found:
     reducts = {start}
     complete = _gather(search, math.inf, limit, reducts, rounds=8)
     if not complete:
-        _gather(search, start.bit_count() + 1, limit, reducts, effort=500, rounds=5)
+        _look_near(search, start, limit, reducts)
     return Found(by_size({start, *by_size(reducts - {start})[: limit - 1]}), complete)
+
+
+def _look_near(search: Search, start: int, limit: int, reducts: set[int]) -> None:
+    size = start.bit_count() + 1
+    if sum(reduct.bit_count() <= size for reduct in reducts) < limit:
+        _gather(search, size, limit, reducts, effort=500, rounds=5)
 
 
 def _gather(

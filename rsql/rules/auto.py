@@ -91,7 +91,9 @@ def _screen(sampler: Sampler) -> tuple[list[int], int]:
     alone = signals(sampler.rows, 0, [1 << attribute for attribute in range(width)])
     quiet = set_of(a for a, signal in enumerate(alone) if signal.z < critical(0.01, width))
     pair = best_pair(sampler, 0, quiet)
-    strongest = sorted(range(width), key=lambda attribute: -alone[attribute].z)[:_COLUMNS]
+    # A column of many values is slow to search and easy to overfit, so it must show promise alone.
+    hopeful = [a for a, field in enumerate(sampler.table.layout.fields) if field.width <= 6 or not quiet >> a & 1]
+    strongest = sorted(hopeful, key=lambda attribute: -alone[attribute].z)[:_COLUMNS]
     return sorted({*strongest, *members(pair)}), pair
 
 

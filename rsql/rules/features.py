@@ -14,7 +14,7 @@ from rsql.queries.text import aliased, batches, chained
 from rsql.rules.rule import Condition, among, in_bins
 
 SLOTS = WORD_BITS - 1
-_FEATURES_PER_ATTRIBUTE = 8
+_FEATURES_PER_ATTRIBUTE = 16
 
 Mask = tuple[int, ...]  # the forbidden slots of each feature
 
