@@ -275,7 +275,7 @@ class Table(_Closing):
     def evaluate(
         self, attributes: Names | None = None, *, folds: int = 5, test: object = None, **options: Any
     ) -> Evaluation:
-        """How well rules do on rows not seen: in stratified folds, or in a `test` source. Takes the options of `rules`."""
+        """How well rules do in stratified folds, or on a `test` source. Takes the options of `rules`."""
         from rsql.commands.evaluate import evaluate
 
         how, session = _induction(attributes, options), self._session

@@ -44,6 +44,7 @@ def test_examples(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["COLUMNS"] = "100"
     environment |= warehouse(request) if "$WAREHOUSE" in text else {}
     if "rsql.sklearn" in text:
         pytest.importorskip("sklearn")

@@ -38,7 +38,10 @@ def _blocks(table: Coded, rows: str, keys: str) -> str:
     """The rows of mixed blocks, with the block's number, its weight n and the weight m of the row's decision."""
     words = ", ".join(table.layout.words)
     numbered = f"SELECT {words}, d, w, DENSE_RANK() OVER (ORDER BY {keys}) AS block FROM {rows} AS t"
-    weighed = f"SELECT t.*, CAST(SUM(w) OVER (PARTITION BY block) AS BIGINT) AS n, CAST(SUM(w) OVER (PARTITION BY block, d) AS BIGINT) AS m FROM ({numbered}) AS t"
+    weighed = (
+        "SELECT t.*, CAST(SUM(w) OVER (PARTITION BY block) AS BIGINT) AS n, "
+        f"CAST(SUM(w) OVER (PARTITION BY block, d) AS BIGINT) AS m FROM ({numbered}) AS t"
+    )
     return table.backend.materialize(f"SELECT * FROM ({weighed}) AS t WHERE m < n")
 
 
@@ -50,8 +53,9 @@ def _best_cut(table: Coded, rows: str, attributes: Sequence[int]) -> Cut | None:
     word = pick("word", [str(at) for at in range(1, len(table.layout.words))], table.layout.words)
     wide = "BIGINT" if table.total < 2**30 else dialect.wide_type
     cells = (
-        f"SELECT a, v, block, d, CAST(SUM(w) AS {wide}) AS c, MAX(n) AS n, MAX(m) AS m FROM (SELECT a, ({word} & mask) AS v, "
-        f"block, d, w, n, m FROM {rows} AS t CROSS JOIN {dialect.constants('attributes', constants)}) AS t GROUP BY a, v, block, d"
+        f"SELECT a, v, block, d, CAST(SUM(w) AS {wide}) AS c, MAX(n) AS n, MAX(m) AS m "
+        f"FROM (SELECT a, ({word} & mask) AS v, block, d, w, n, m FROM {rows} AS t "
+        f"CROSS JOIN {dialect.constants('attributes', constants)}) AS t GROUP BY a, v, block, d"
     )
     # With L rows at or below a cut, L * (n - L) pairs are parted; adding c rows adds c * (n - 2L + c).
     running = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"

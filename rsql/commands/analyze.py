@@ -20,6 +20,7 @@ from rsql.errors import InputError, TimeLimitError
 from rsql.output.data import Names
 from rsql.prepare.table import Prepared
 from rsql.prepare.values import show
+from rsql.queries.select import Select
 from rsql.queries.text import equal, prefixed
 from rsql.reducts.auto import auto
 from rsql.reducts.exhaustive import some_reducts
@@ -27,7 +28,6 @@ from rsql.reducts.robust import curve, impurity, robust
 from rsql.reducts.search import CHEAP_ROWS, outcome
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
 from rsql.results.base import Printer
-from rsql.results.rows import Select
 
 ANALYZE_SECONDS = 75
 _ALTERNATIVES = 12

@@ -15,9 +15,9 @@ from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
 from rsql.prepare.values import show
 from rsql.queries import templates
+from rsql.queries.select import Select
 from rsql.queries.text import chained, equal, numbered, prefixed
 from rsql.results.measures import Bin, Discretization
-from rsql.results.rows import Select
 
 _SCREENING_COLUMNS = 3
 

@@ -13,6 +13,7 @@ from rsql.commands.preparation import prepare
 from rsql.commands.rules import Induction, learn
 from rsql.errors import require
 from rsql.prepare import values
+from rsql.prepare.roles import IGNORED
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.dialects import Kind
@@ -27,7 +28,7 @@ def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Pr
     prepared, options = job.prepared, job.options.preparation
     rows = prepared.rows
     require(2 <= folds <= rows.total, f"--folds must be from 2 to the number of rows, {rows.total:,}")
-    skipped = {role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == "--ignore"}
+    skipped = {role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == IGNORED}
     named = rows.source.named([*attributes, *options.cuts, *options.bin, *options.category])
     columns = [column for column in rows.source.columns if column.name not in skipped or column in named]
     copied = numbered("c", (rows.comparable(column) for column in columns))

@@ -11,9 +11,10 @@ from rsql.errors import InputError
 from rsql.options import Options
 from rsql.output.data import Names
 from rsql.prepare.table import Prepared
+from rsql.queries.select import Select
 from rsql.reducts.search import Search
 from rsql.results.base import Context, Printer
-from rsql.results.rows import RowStream, Select
+from rsql.results.rows import RowStream
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from rsql.output.data import Names
 from rsql.prepare import values
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
+from rsql.queries.select import Select
 from rsql.queries.text import equal, numbered, prefixed
 from rsql.reducts.search import Search
 from rsql.results.measures import (
@@ -28,7 +29,7 @@ from rsql.results.measures import (
     PartitionBlock,
     Significance,
 )
-from rsql.results.rows import Select, carried
+from rsql.results.rows import carried
 from rsql.sources.source import Column
 
 MAX_CLASSES = 10_000

@@ -9,7 +9,7 @@ from rsql.options import Preparation
 from rsql.prepare import roles as defaults
 from rsql.prepare.bins import Bins
 from rsql.prepare.profile import Profile
-from rsql.prepare.roles import Role
+from rsql.prepare.roles import IGNORED, Role
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.dialects import ORDERED
@@ -26,7 +26,7 @@ def stated_roles(source: Source, options: Preparation) -> dict[str, Role]:
         ("decision", source.named(options.decision), "the outcome"),
         ("id", [source.column(options.id)] if options.id else [], "names the rows"),
         ("weight", [source.column(options.weight)] if options.weight else [], "counts the rows"),
-        ("ignored", source.named(options.ignore), "--ignore"),
+        ("ignored", source.named(options.ignore), IGNORED),
     ):
         for column in listed:
             earlier = stated.setdefault(column.name, Role(column.name, role, reason)).role

@@ -13,9 +13,10 @@ from rsql.errors import choose, require
 from rsql.options import Options
 from rsql.prepare.table import Prepared
 from rsql.queries.dialects import Kind
+from rsql.queries.select import Select
 from rsql.reducts.auto import auto
 from rsql.reducts.search import Search, outcome
-from rsql.results.rows import RowResult, Select, carried
+from rsql.results.rows import RowResult, carried
 from rsql.results.rules import Rules
 from rsql.rules import blocks
 from rsql.rules.lem2 import lem2

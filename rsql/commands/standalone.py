@@ -7,8 +7,9 @@ from rsql.errors import require
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
 from rsql.queries import templates
+from rsql.queries.select import Select
 from rsql.queries.text import chained, numbered
-from rsql.results.rows import Select, carried
+from rsql.results.rows import carried
 
 
 def bound(
@@ -160,6 +161,7 @@ def conflicts(prepared: Prepared) -> Select:
     keys = numbered("b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
     decisions = numbered("d", map(rows.value, prepared.decisions))
     block, cell = ", ".join(keys), ", ".join([*keys, *decisions])
-    cells = f"SELECT {block}, SUM(w) AS c FROM ({rows.select({**keys, **decisions, 'w': rows.weight_sql})}) AS t GROUP BY {cell}"
+    weighed = rows.select({**keys, **decisions, "w": rows.weight_sql})
+    cells = f"SELECT {block}, SUM(w) AS c FROM ({weighed}) AS t GROUP BY {cell}"
     tail = f"{_over(cells)}\nGROUP BY {block} HAVING COUNT(*) > 1 ORDER BY SUM(c) DESC"
     return Select.of(dict(zip(prepared.names, keys, strict=False)), {"size": "SUM(c)"}, tail)

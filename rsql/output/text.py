@@ -1,6 +1,7 @@
 """Documents as terminal text and as Markdown."""
 
 import io
+import os
 import re
 from collections.abc import Sequence
 from typing import IO
@@ -21,14 +22,15 @@ def print_terminal(blocks: Sequence[Block], file: IO[str]) -> None:
     from rich.table import Table
     from rich.text import Text as RichText
 
-    console = Console(file=file, width=None if file.isatty() else 120, force_jupyter=False, highlight=False)
+    sized = file.isatty() or "COLUMNS" in os.environ
+    console = Console(file=file, width=None if sized else 120, force_jupyter=False, highlight=False)
     for before, block in zip([None, *blocks], blocks, strict=False):
         follows_heading = isinstance(before, Text) and before.style == "heading"
         same_paragraph = isinstance(before, Text) and isinstance(block, Text) and before.style == block.style
         if before and not follows_heading and not same_paragraph:
             console.print()
         if isinstance(block, Text):
-            console.print(RichText(visible(block.text), _STYLES[block.style]), soft_wrap=not file.isatty())
+            console.print(RichText(visible(block.text), _STYLES[block.style]), soft_wrap=not sized)
             continue
         table = Table(box=None, pad_edge=False, header_style="underline")
         for header, right in zip(block.headers, _right_aligned(block), strict=True):

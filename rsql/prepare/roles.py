@@ -15,6 +15,9 @@ _CLASS_VALUES = 50  # the same for a decision
 _LEVEL_VALUES = 10  # the same for fractions and dates
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$")
 
+# Reasons for ignoring a column that are the user's own choice.
+IGNORED, NOT_CHOSEN = "--ignore", "not in --attributes"
+
 
 class Role(NamedTuple):
     name: str

@@ -9,7 +9,7 @@ from rsql.backends.base import Backend
 from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
 from rsql.prepare.profile import Profile
-from rsql.prepare.roles import Role
+from rsql.prepare.roles import NOT_CHOSEN, Role
 from rsql.prepare.rows import Attribute, Rows
 from rsql.sources.source import Column
 
@@ -58,7 +58,9 @@ class Prepared:
         if names is None:
             return self
         table, wanted = self.including(names), {column.name for column in self.columns(names)}
-        return replace(table, conditions=tuple(a for a in table.conditions if a.name in wanted))
+        unwanted = set(table.names) - wanted
+        roles = tuple(Role(role.name, "ignored", NOT_CHOSEN) if role.name in unwanted else role for role in table.roles)
+        return replace(table, conditions=tuple(a for a in table.conditions if a.name in wanted), roles=roles)
 
     def positions(self, names: Sequence[str]) -> list[int]:
         return [self.names.index(column.name) for column in self.columns(names)]

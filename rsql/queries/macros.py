@@ -38,9 +38,10 @@ def macros() -> str:
             f"FROM {bound('measures', 'NULL')}"
         ),
         "dependency(tbl, attrs, outcome)": (
-            f"SELECT positive / total AS dependency, positive AS numerator, total AS denominator\nFROM {bound('measures')}"
+            "SELECT positive / total AS dependency, positive AS numerator, total AS denominator\n"
+            f"FROM {bound('measures')}"
         ),
-        "partition(tbl, attrs)": f"SELECT b AS block, size FROM {bound('partition', 'NULL')}\nORDER BY size DESC, block",
+        "partition(tbl, attrs)": f"SELECT b AS block, size FROM {bound('partition', 'NULL')}\nORDER BY 2 DESC, 1",
         "approximations(tbl, attrs, outcome)": (
             "SELECT decision, size, lower_size AS lower, upper_size AS upper, lower_size / upper_size AS accuracy\n"
             f"FROM {bound('classes')}\nORDER BY decision"
@@ -54,7 +55,9 @@ def macros() -> str:
             "FROM scored AS whole JOIN scored AS lacking ON whole.candidate = 0 AND lacking.candidate > 0\n"
             "ORDER BY lacking.candidate"
         ),
-        "core(tbl, attrs, outcome)": "SELECT attribute FROM rsql_significance(tbl, attrs, outcome) WHERE dependency > 0",
+        "core(tbl, attrs, outcome)": (
+            "SELECT attribute FROM rsql_significance(tbl, attrs, outcome)\nWHERE dependency > 0"
+        ),
     }
     created = (f"CREATE OR REPLACE MACRO rsql_{head} AS TABLE\n{body};\n" for head, body in definitions.items())
     return "\n".join([_HELPERS.lstrip(), *created])

@@ -115,7 +115,8 @@ class Analysis(Result):
         per_class = max(1, min(3, most // max(len(self.classes), 1)))
         kept: list[tuple[int, Rule]] = []
         for number, rule in numbered:
-            if len(kept) < most and sum(other.decision == rule.decision for _, other in kept) < per_class:
+            rivals = [other.support for _, other in kept if other.decision == rule.decision]
+            if len(kept) < most and len(rivals) < per_class and 10 * rule.support >= max(rivals, default=0):
                 kept.append((number, rule))
         return sorted(kept, key=lambda n: order(n[1].decision))
 

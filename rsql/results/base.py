@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, ClassVar, NamedTuple
 from rsql.errors import InputError, require
 from rsql.output import data, files, text
 from rsql.output.document import Block, Grid, Text, listing, plural
-from rsql.prepare.roles import Role
+from rsql.prepare.roles import IGNORED, NOT_CHOSEN, Role
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,7 +48,7 @@ class Context(NamedTuple):
         for role, verb in (("ignored", "Set aside"), ("binned", "Binned")):
             by_reason = defaultdict(list)
             for column in self.columns:
-                if column.role == role and column.reason != "--ignore":
+                if column.role == role and column.reason not in (IGNORED, NOT_CHOSEN):
                     by_reason[column.reason.removeprefix("continuous: ")].append(column.name)
             if groups := [f"{listing(names, 8)} ({reason})" for reason, names in by_reason.items()]:
                 lines.append(f"{verb}: {'; '.join(groups[:12])}{'; … (all in --format json)' * (len(groups) > 12)}.")

@@ -146,14 +146,16 @@ class Approximation(Result):
         precision = "" if self.beta == 1 else f", where {percent(self.beta)} of a block counts as certain"
         return [
             Text(
-                f"{self.concept} holds in {plural(self.size, 'row')}. Judging by {listing(self.attributes, 12) or 'no column'}{precision}:"
+                f"{self.concept} holds in {plural(self.size, 'row')}. "
+                f"Judging by {listing(self.attributes, 12) or 'no column'}{precision}:"
             ),
             Grid(
                 ["rows that are", "region", "rows", "share"],
                 [[*r[:2], count(r[2]), percent(Fraction(r[2], self.rows))] for r in regions],
             ),
             Text(
-                f"Accuracy is {number(self.accuracy)}: {self.lower:,} certain of {self.upper:,} possible (the upper approximation)."
+                f"Accuracy is {number(self.accuracy)}: "
+                f"{self.lower:,} certain of {self.upper:,} possible (the upper approximation)."
             ),
         ]
 

@@ -127,7 +127,8 @@ class Reduct(_ColumnSet):
             note = "This is an approximate reduct: it ignores noise, so it need not preserve the measure."
             return [Text(found), Text(note), curve_grid(self.curve)]
         if self.approximate:
-            claim = f"achieve at least {percent(1 - self.epsilon)} of what all the columns do, by {self.measure} (an approximate reduct)"
+            share = percent(1 - self.epsilon)
+            claim = f"achieve at least {share} of what all the columns do, by {self.measure} (an approximate reduct)"
         else:
             claim = f"tell as much as all the columns do, by {self.measure} (a reduct)"
         blocks: list[Block] = [

@@ -110,11 +110,13 @@ class Evaluation(Result):
         how = f"{self.folds} folds" if self.folds else "the test table"
         blocks: list[Block] = [
             Text(
-                f"On {plural(self.tested, 'row')} not seen in training ({how}), the rules are right {percent(self.accuracy)} of the time."
+                f"On {plural(self.tested, 'row')} not seen in training ({how}), "
+                f"the rules are right {percent(self.accuracy)} of the time."
             ),
             Text(f"Always answering the commonest decision scores {percent(self.baseline)}."),
             Text(
-                f"Balanced accuracy is {percent(self.balanced_accuracy)}. {self.rules:g} rules cover {percent(self.covered)} of the rows."
+                f"Balanced accuracy is {percent(self.balanced_accuracy)}. "
+                f"{self.rules:g} rules cover {percent(self.covered)} of the rows."
             ),
         ]
         if len(self.confusion) > 12:

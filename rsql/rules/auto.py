@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from rsql.binning.histograms import histograms
@@ -107,9 +108,7 @@ def _seeds(features: Features, attribute: int, coarse: Attribute) -> list[tuple[
             if fine and coarse.bins and feature.ordered:
                 edges = [1, *(fine.cuts.index(cut) + 2 for cut in coarse.bins.cuts), feature.width]
             everything = (1 << feature.width) - 1
-            seeds += [
-                (at, everything & ~((1 << end) - (1 << start))) for start, end in zip(edges, edges[1:], strict=False)
-            ]
+            seeds += [(at, everything & ~((1 << end) - (1 << start))) for start, end in pairwise(edges)]
     return seeds
 
 

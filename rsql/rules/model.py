@@ -12,7 +12,7 @@ from rsql.prepare import stored, values
 from rsql.prepare.bins import Bins
 from rsql.prepare.rows import Rows
 from rsql.queries.dialects import NUMBERS, ORDERED, Dialect, Kind
-from rsql.results.rows import Select
+from rsql.queries.select import Select
 from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule, premise_sql
 
 FORMAT = "rsql-model"

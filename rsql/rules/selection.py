@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rsql.coded.layout import WORD_BITS
 from rsql.coded.table import Coded
@@ -17,6 +18,7 @@ Candidate = tuple[int, Mask]  # a decision, and the rule's mask
 # Conditions overlap, so a rule can be named in fewer bits than a plain listing of them takes.
 _BIT_PRICE = 0.65
 _RULE_BITS = 2
+_TELLING = 0.1  # the least that a rule shown only for the reader must tell
 
 
 class Choice(NamedTuple):
@@ -91,25 +93,28 @@ class Pool:
         choices = [_List(self, start, default).improved(per_error) for start, default in tries]
         return min(choices, key=lambda choice: choice.bits), [rule for choice in choices for rule in choice.rules]
 
+    def _telling(self, number: int, counted: NDArray[np.bool_] | bool = True) -> float:
+        """The share of its class that a rule covers in the `counted` groups, less twice the share of the others."""
+        matches, hits = self.matches[number], self.hits[number]
+        size = self.weights[self.decisions == self.candidates[number][0]].sum()
+        strays = (self.weights[matches].sum() - hits.sum()) / max(self.total - size, 1)
+        return float(((hits * counted).sum() - self.prices[number]) / size - 2 * strays)
+
     def broadest(self, decision: int) -> list[Candidate]:
         own = [number for number in self.usable if self.candidates[number][0] == decision]
-        own.sort(key=lambda n: 3 * self.weights[self.matches[n]].sum() - 4 * self.support[n] + self.prices[n])
-        return [self.candidates[number] for number in own[:10]]
+        return [self.candidates[number] for number in sorted(own, key=self._telling, reverse=True)[:10]]
 
     def illustrated(self, choice: Choice, most: int) -> Choice:
         """With a few broad rules for the default class, where they cost no accuracy. Readers want to see them."""
         chosen = _List(self, [self.candidates.index(rule) for rule in choice.rules], choice.default)
-        share = self.weights[self.decisions == choice.default].sum()
         for _ in range(most - sum(decision == choice.default for decision, _ in choice.rules)):
-            open_rows = chosen.decider == len(self.candidates)
+            uncovered = chosen.decider == len(self.candidates)
             worth = {
-                n: (4 * self.hits[n] - 3 * self.weights[self.matches[n]])[open_rows[self.matches[n]]].sum()
-                - self.prices[n]
-                for n in self.usable
-                if self.candidates[n][0] == choice.default and chosen.gain(n) >= 0
-                if self.support[n] * self.total > share * self.weights[self.matches[n]].sum()
+                number: self._telling(number, uncovered[self.matches[number]])
+                for number in self.usable
+                if self.candidates[number][0] == choice.default and chosen.gain(number) >= 0
             }
-            if max(worth.values(), default=0) < share / 10:
+            if max(worth.values(), default=0) < _TELLING:
                 break
             chosen.add(max(worth, key=worth.__getitem__))
         return chosen.choice()
