@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self
 
 from rsql.backends import open_backend
 from rsql.commands import reducts
 from rsql.commands.job import Job, exact
-from rsql.commands.preparation import filtered, stated_roles
+from rsql.commands.preparation import stated_roles
+from rsql.errors import require
 from rsql.options import Names, Options, names
-from rsql.session import Session
-from rsql.sources import open_source
+from rsql.session import Origin, Session
 
 if TYPE_CHECKING:
     from rsql.commands.rules import Induction
@@ -90,16 +89,17 @@ class Table(_Closing):
     """A decision table. Each method also takes any option of `rsql.table`, for that call alone."""
 
     def __init__(self, session: Session, source: object, options: Options, owner: bool = False) -> None:
-        self._session, self._source, self._options, self._owner = session, source, options, owner
-        if session.backend.private:
-            stated_roles(session.source(source, options.read), options.preparation)
+        self._session, self._source, self._options, self._owner = session, Origin(source), options, owner
+        if owner or (session.backend.private and self._source.is_fixed):
+            stated_roles(session.source(self._source, options.read), options.preparation)
 
     def close(self) -> None:
         if self._owner:
             self._session.close()
 
     def __repr__(self) -> str:
-        source = self._source if isinstance(self._source, str | os.PathLike) else type(self._source).__name__
+        given = self._source.given
+        source = given if isinstance(given, str | os.PathLike) else type(given).__name__
         return f"<rsql.Table {source}, decision: {', '.join(self._options.preparation.decision) or 'none'}>"
 
     def _job(self, options: Mapping[str, Any], mode: str = "usual") -> AbstractContextManager[Job]:
@@ -263,11 +263,15 @@ class Table(_Closing):
     ) -> RowResult:
         """Every row with its prediction, from rules or the path of a saved model."""
         from rsql.commands.rules import predict
+        from rsql.results.rules import Rules
         from rsql.rules.model import Model, load_model
 
         if isinstance(model, str | os.PathLike):
             rules, inputs = load_model(model), [os.fspath(model)]
         else:
+            require(
+                isinstance(model, Model | Rules), "predict takes rules or a model's path; open the new data as a table"
+            )
             rules, inputs = model if isinstance(model, Model) else model.model, []
         with self._job({"text_columns": rules.text_columns, **options}, "raw") as job:
             return predict(job, rules, abstain, inputs)
@@ -278,14 +282,9 @@ class Table(_Closing):
         """How well rules do in stratified folds, or on a `test` source. Takes the options of `rules`."""
         from rsql.commands.evaluate import evaluate
 
-        how, session = _induction(attributes, options), self._session
+        how = _induction(attributes, options)
         with self._job(options) as job:
-            rows = None
-            if test is not None:
-                texts = tuple(column.name for column in job.prepared.rows.source.columns if column.kind == "text")
-                source = open_source(session.backend, test, replace(job.options.read, text_columns=texts))
-                rows = filtered(session.backend, source, job.options.preparation)
-            return evaluate(job, how, folds, rows)
+            return evaluate(job, how, folds, test)
 
 
 def _listed(attributes: Names | None) -> tuple[str, ...] | None:

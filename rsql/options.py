@@ -55,9 +55,13 @@ class Options:
         if isinstance(path := given.get("cuts"), str | os.PathLike):
             given["cuts"], labels = stored.cuts_and_labels(stored.load(path, "cuts"), os.fspath(path))
             given["labels"] = labels | dict(given.get("labels", {}))
+        if "cuts" in given:
+            given.setdefault("labels", {})
         for name in given.keys() & {"decision", "ignore", "category", "bin", "text_columns"}:
             given[name] = names(given[name])
         for name in given.keys() & {"cuts", "labels"}:
+            shaped = isinstance(given[name], Mapping) and all(isinstance(v, Iterable) for v in given[name].values())
+            require(shaped, f"{name} must map each column's name to a list")
             given[name] = {column: list(listed) for column, listed in given[name].items()}
         homes = {f.name: home for home in (self, self.read, self.preparation) for f in fields(home)}
         del homes["read"], homes["preparation"]
@@ -72,6 +76,7 @@ class Options:
             replace(self.preparation, **changes(self.preparation)),
         )
         options = replace(self, read=read, preparation=preparation, **changes(self))
+        require(preparation.where is None or isinstance(preparation.where, str), "where must be SQL text")
         choose("measure", options.measure, MEASURES)
         choose("missing-value policy", preparation.missing, MISSING)
         choose("binning method", preparation.binning, BINNINGS)
@@ -80,7 +85,8 @@ class Options:
             f"--bins must be from 2 to {MAX_BINS:,}",
         )
         require(
-            options.time_limit is None or 0 < options.time_limit < 1e6,
+            options.time_limit is None
+            or (isinstance(options.time_limit, int | float) and 0 < options.time_limit < 1e6),
             "--time-limit must be a positive number of seconds",
         )
         require(isinstance(options.seed, int) and options.seed >= 0, "--seed must be a whole number, 0 or more")

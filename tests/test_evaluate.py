@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from fractions import Fraction
 
+import duckdb
 import pyarrow as pa
 import pytest
 from test_rules import SHAPES, opened, sample
@@ -101,3 +102,40 @@ def test_every_row_is_tested_once_whatever_the_options(options):
 def test_bad_requests(options, message):
     with opened(sample(0), **SHAPES["as is"]) as table, pytest.raises(rsql.InputError, match=message):
         table.evaluate(method="reduct", **options)
+
+
+def rare_segment(rows=6000):
+    """A segment that churns ten times as often as the rest, but still mostly stays; and a column of noise."""
+    rng = random.Random(3)
+    plans, codes = rng.choices("abcde", k=rows), [f"k{rng.randrange(50)}" for _ in range(rows)]
+    return pa.table({"plan": plans, "code": codes, "d": [rng.random() < (0.3 if p == "a" else 0.02) for p in plans]})
+
+
+def test_a_rare_class_gets_rules_on_request_and_a_safe_default():
+    with rsql.table(rare_segment(), "d") as table:
+        rules, analysis = table.rules(class_=True), table.analyze()
+    assert [rule.premise for rule in rules] == [rule.premise for rule in analysis.leads] == ["plan = a"]
+    assert rules.default is False
+    assert "code" not in {condition.attribute for rule in analysis.rules for condition in rule.conditions}
+
+
+def test_robust_sees_a_very_rare_class():
+    rng, rows = random.Random(5), 150_000
+    x, y, code = ([rng.randrange(size) for _ in range(rows)] for size in (300, 3, 2000))
+    data = pa.table(
+        {"x": [v == 0 for v in x], "y": y, "code": code, "d": [a == b == 0 for a, b in zip(x, y, strict=True)]}
+    )
+    with rsql.table(data, "d", as_is=True) as table:
+        assert table.reduct(method="robust").attributes == ["x", "y"]
+
+
+@pytest.mark.parametrize("words", [("False", "True"), ("No", "Yes")])
+def test_flags_learned_as_words_apply_to_booleans(tmp_path, words):
+    (file := tmp_path / "t.csv").write_text("flag,d\n" + f"{words[0]},go\n{words[1]},stay\n" * 30)
+    rsql.table(file, "d").rules(method="lem2").save(tmp_path / "model.json")
+    rules, typed = rsql.table(file, "d").rules(), pa.table({"flag": [False, True], "d": ["go", "stay"]})
+    assert duckdb.from_arrow(typed).query("typed", rules.to_sql("typed")).select("prediction").fetchall() == [
+        ("go",),
+        ("stay",),
+    ]
+    assert rsql.table(typed).predict(tmp_path / "model.json").to_arrow()["prediction"].to_pylist() == ["go", "stay"]

@@ -15,7 +15,7 @@ from planted import planted
 from tables import NAMES, SETTINGS, SHAPES, Case, force_large_paths, random_case, wide_case
 
 import rsql
-from rsql.reducts import dynamic
+from rsql.coded.table import Coded
 
 METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic")
 # Set it to other numbers to try other tables.
@@ -168,7 +168,7 @@ def test_genetic_lists_true_reducts_and_repeats(seed):
 @pytest.fixture
 def drawn(monkeypatch):
     """The subtables that a dynamic search draws, as rows of codes."""
-    subtables, draw = [], dynamic.subtable
+    subtables, draw = [], Coded.thinned
 
     def spy(*arguments):
         part = draw(*arguments)
@@ -182,7 +182,7 @@ def drawn(monkeypatch):
         )
         return part
 
-    monkeypatch.setattr(dynamic, "subtable", spy)
+    monkeypatch.setattr(Coded, "thinned", spy)
     return subtables
 
 

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +30,7 @@ class Backend(ABC):
     rows_per_query = 2**62
     # No one else can change the data or see what is left in the engine, so things may be kept between calls.
     private = False
+    cancellable = True  # if not, a time limit is checked only between statements
     path: str | None = None  # the database file, which output must never overwrite
 
     def __init__(self) -> None:
@@ -84,6 +85,10 @@ class Backend(ABC):
         """A relation that shows the same rows of a user's table or view until the scope ends."""
         return table
 
+    def parquet(self, path: str) -> str:
+        """A relation over Parquet files that the server reads."""
+        raise InputError(f"{self.dialect.name} cannot read {path}: give a table or a SELECT, or leave out --connect")
+
     def names_behind(self, select: str) -> set[str]:
         """In lower case, at least the tables under a query's views, if the engine would let them be replaced."""
         return set()
@@ -104,10 +109,18 @@ class Backend(ABC):
             try:
                 yield
             finally:
-                for name in reversed(self._scopes.pop()):
-                    # A failed drop means a lost connection, which takes its temporary tables with it.
-                    with suppress(Exception):
-                        self._drop(name)
+                self.release(self._scopes.pop())
+
+    def retain(self) -> list[str]:
+        """Takes the current scope's temporary tables out of its hands, until `release` or `close`."""
+        names, self._scopes[-1] = self._scopes[-1], []
+        return names
+
+    def release(self, names: Sequence[str]) -> None:
+        for name in reversed(names):
+            # A failed drop means a lost connection, which takes its temporary tables with it.
+            with suppress(Exception):
+                self._drop(name)
 
     def query(self, sql: str) -> list[Row]:
         with self.statement(sql):
@@ -202,7 +215,7 @@ class Backend(ABC):
 
     @contextmanager
     def _cancelling_at_deadline(self) -> Iterator[None]:
-        if self._deadline is None:
+        if self._deadline is None or not self.cancellable:
             yield
             return
         finished, wait = threading.Event(), self._deadline[0] - time.monotonic()

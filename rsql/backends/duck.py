@@ -49,7 +49,8 @@ class DuckDBBackend(Backend):
         super().__init__()
         self.path = database if isinstance(database, str) else None
         self.borrowed = isinstance(database, duckdb.DuckDBPyConnection)
-        self.private = not self.borrowed
+        # An interrupt aborts the open transaction, and with it any work of the user's.
+        self.private = self.cancellable = not self.borrowed
         self._registered: set[str] = set()
         if isinstance(database, duckdb.DuckDBPyConnection):
             self.connection = database

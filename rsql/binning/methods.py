@@ -10,12 +10,10 @@ from rsql.binning import local
 from rsql.binning.discernibility import global_cuts
 from rsql.binning.histograms import Histogram, histograms
 from rsql.coded.encoding import Encoding
-from rsql.coded.signal import Sampler, critical, signals
-from rsql.errors import require
+from rsql.coded.signal import Sampler, affordable, critical, signals
 from rsql.prepare.bins import MAX_BINS, Bins
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
-from rsql.reducts.search import CHEAP_ROWS
 from rsql.sources.source import Column
 
 DEFAULT_BINS = 4
@@ -52,10 +50,7 @@ def find_bins(prepared: Prepared, columns: Sequence[Column], method: str, bins: 
 
 def by_decision(prepared: Prepared, columns: Sequence[Column]) -> list[Histogram]:
     encoding = Encoding(replace(prepared, conditions=()))
-    require(
-        encoding.class_count() <= MAX_SUPERVISED_CLASSES,
-        f"supervised binning takes at most {MAX_SUPERVISED_CLASSES:,} classes; use --binning frequency",
-    )
+    encoding.require_classes(MAX_SUPERVISED_CLASSES, "use --binning frequency, since supervised binning takes")
     return histograms(prepared.profile, columns, *encoding.decision_sql())
 
 
@@ -78,7 +73,7 @@ def _joint(prepared: Prepared, uncut: Sequence[Histogram], most: int) -> dict[st
     pairs = list(combinations(range(len(uncut)), 2))
     with prepared.backend.scope():
         table = Encoding(replace(prepared, conditions=tuple(coarse))).table
-        sample = Sampler(table, max(1000, min(20_000, CHEAP_ROWS // len(pairs))), 0).rows
+        sample = Sampler(table, affordable(len(pairs)), 0).rows
         found = signals(sample, 0, [1 << a | 1 << b for a, b in pairs])
     chosen: dict[str, Bins] = {}
     for signal, pair in sorted(zip(found, pairs, strict=True), key=lambda scored: -scored[0].z):

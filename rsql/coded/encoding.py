@@ -12,7 +12,6 @@ from rsql.coded.table import Coded, in_slice, merged
 from rsql.errors import require
 from rsql.prepare.table import Prepared
 from rsql.queries.text import aliased, batches, equal, prefixed
-from rsql.sources.source import FEW_VALUES
 
 Key = tuple[int, ...]
 
@@ -38,14 +37,15 @@ class Encoding:
         narrow = sum(field.width for field in self._decision_layout.fields) < 31
         return f"CAST({words['k0']} AS INTEGER)" if narrow else words["k0"], joins
 
-    def class_count(self) -> int:
-        """At least the number of decision classes; exact when there may be many."""
-        bound = math.prod(book.size for book in self.decision_books)
-        if bound <= FEW_VALUES:
-            return bound
-        decision, joins = self.decision_sql()
-        classes = self.rows.select({"d": decision}, joins)
-        return int(self.backend.query(f"SELECT COUNT(DISTINCT d) FROM ({classes}) AS t")[0][0])
+    def require_classes(self, most: int, purpose: str) -> None:
+        if math.prod(book.size for book in self.decision_books) > most:
+            decision, joins = self.decision_sql()
+            count = self.backend.query(
+                f"SELECT COUNT(DISTINCT d) FROM ({self.rows.select({'d': decision}, joins)}) AS t"
+            )
+            require(
+                count[0][0] <= most, f"the decision has {count[0][0]:,} classes; {purpose} at most {most:,} classes"
+            )
 
     def select(self, extra: Mapping[str, str] | None = None) -> str:
         """The coded rows, straight from the source, with any extra expressions."""
@@ -97,17 +97,18 @@ class Encoding:
         if self.rows.count <= _ALWAYS_MERGE_BELOW:
             return Coded.of(self.backend, self.layout, distinct, self.rows.total)
         table = Coded(self.backend, self.layout, self.backend.materialize(select), self.rows.count, self.rows.total)
-        if not self._mostly_duplicates(table):
+        if not self._has_duplicates(table):
             return table
         compact = table.projected(self.layout.everything)
         table.drop()
         return compact
 
-    def _mostly_duplicates(self, table: Coded) -> bool:
-        share = 5000 / table.size
+    def _has_duplicates(self, table: Coded) -> bool:
+        # Samples keep or lose equal rows together, which is fair only once they are one weighted row.
+        share = min(1, 20_000 / table.size)
         sample = f"SELECT * FROM {table.relation} AS t WHERE {in_slice(self.layout.words, 0, share)}"
         distinct: int = self.backend.query(f"SELECT COUNT(*) FROM ({merged(self.layout, sample)}) AS t")[0][0]
-        return distinct / share < table.size / 2
+        return distinct / share < 0.95 * table.size
 
     def values(self, keys: Collection[Key], attributes: Sequence[int]) -> dict[Key, dict[str, Any]]:
         """Each key's values of some attributes, as the user sees them."""

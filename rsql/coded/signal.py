@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from rsql.coded.table import Coded, Fan
+from rsql.coded.conflicts import SAMPLE_ROWS
+from rsql.coded.table import CHEAP_ROWS, Coded, Fan
 from rsql.queries.text import aliased, equal, numbered, prefixed
 
 
@@ -30,6 +31,11 @@ class Signal(NamedTuple):
 def critical(level: float, tests: int) -> float:
     """The z that the best of `tests` irrelevant candidates passes with probability `level`."""
     return -NormalDist().inv_cdf(level / max(tests, 1))
+
+
+def affordable(candidates: int, most: int = SAMPLE_ROWS) -> int:
+    """How many rows to sample when each is scored for this many candidates."""
+    return max(1000, min(most, CHEAP_ROWS // max(candidates, 1)))
 
 
 def signals(table: Coded, base: int, extras: Sequence[int], weight: str = "w") -> list[Signal]:
@@ -66,15 +72,21 @@ class Sampler:
     whole blocks, and more of them as they settle.
     """
 
-    def __init__(self, table: Coded, target: int, seed: int) -> None:
-        self.target, self.seed = target, seed
+    def __init__(self, table: Coded, target: int, seed: int, weighted: bool = True) -> None:
+        """Unless `weighted`, each distinct row counts once."""
+        self.target, self.seed, self.weighted = target, seed, weighted
         self._start(table, None)
 
     def _start(self, table: Coded, narrowed_by: int | None) -> None:
         self.table, self.narrowed_by = table, narrowed_by  # the table, or its rows that a set leaves mixed
         self.whole = table.size <= 1.5 * self.target
         self._share, self._by_blocks = self.target / max(table.size, 1), False
-        self.rows = table if self.whole else table.sample(table.layout.everything, self._share, self.seed)
+        self.rows = table if self.whole else self._thinned(table)
+
+    def _thinned(self, rows: Coded) -> Coded:
+        if self.weighted:
+            return rows.thinned_to(self.target, self.seed)
+        return rows.sample(rows.layout.everything, self.target / rows.size, self.seed)
 
     def follow(self, attributes: int, paired_rows: float) -> bool:
         """Resamples if only `paired_rows` of the sample share a mixed block of `attributes` with another."""
@@ -84,8 +96,7 @@ class Sampler:
             self._share, self._by_blocks = share, True
             if (rows := self.table.mixed(attributes, share, self.seed)).size:
                 # A giant block is all or nothing; thinning its rows loses little.
-                giant = rows.size > 3 * self.target
-                self.rows = rows.sample(rows.layout.everything, self.target / rows.size, self.seed) if giant else rows
+                self.rows = self._thinned(rows) if rows.size > 3 * self.target else rows
                 return True
             paired_rows = 0
         if self.narrowed_by == attributes:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from rsql.backends.base import Backend, Row
@@ -13,6 +14,7 @@ from rsql.queries.text import aliased, batches, chained, equal, numbered, pick, 
 
 HASH_RANGE = 2_038_074_743  # a prime
 _OTHER_PRIME = 1_999_999_973
+CHEAP_ROWS = 4_000_000  # about how many rows can be grouped in the blink of an eye
 _SETS_PER_QUERY = 20_000
 _BRANCHES = 128
 
@@ -94,6 +96,36 @@ class Coded:
         """About `share` of the blocks of `attributes`, whole."""
         kept = in_slice(self.layout.keys(attributes), 0, share, seed)
         return self.derive(lambda rows: merged(self.layout, f"SELECT * FROM {rows} AS t WHERE {kept}"))
+
+    def thinned(self, share: float, seed: int, only: int | None = None) -> Coded:
+        """Each of the user's rows is in with probability `share`: w * share of w, rounded at random.
+
+        With `only`, that holds for the rows with this decision, and the others all stay.
+        """
+        words, dialect = self.layout.words, self.backend.dialect
+        chance = f"CAST({scatter([*words, 'CAST(d AS BIGINT)'], seed)} AS {dialect.double_type}) / {HASH_RANGE}"
+        weight = f"CAST(FLOOR(w * {dialect.literal(share)} + {chance}) AS BIGINT)"
+        weight = weight if only is None else f"CASE WHEN d = {only} THEN {weight} ELSE w END"
+        kept = f"SELECT * FROM (SELECT {', '.join(words)}, d, {weight} AS w FROM {{rows}} AS t) AS t WHERE w > 0"
+        return self.derive(lambda rows: merged(self.layout, kept.format(rows=rows)))
+
+    def against_the_rest(self, decision: int) -> Coded:
+        """With d as 1 for this decision and 0 for every other."""
+        select = f"SELECT {', '.join(self.layout.words)}, CASE WHEN d = {decision} THEN 1 ELSE 0 END AS d, w"
+        return replace(self, relation=f"({select} FROM {self.relation} AS t)")
+
+    def thinned_to(self, size: int, seed: int) -> Coded:
+        """A fair sample of the user's rows that has about `size` distinct ones."""
+        shares = [size / self.size]
+        while shares[-1] > 2 * size / self.total:
+            shares.append(shares[-1] / 2)
+        if len(shares) > 1:
+            sums = ", ".join(f"SUM(LEAST(w, {math.ceil(1 / share)}))" for share in shares)
+            capped = self.backend.query(f"SELECT {sums} FROM {self.relation} AS t")[0]
+            shares = [
+                share for share, rows in zip(shares, capped, strict=True) if int(rows) * share <= 2 * size
+            ] or shares[-1:]
+        return self.thinned(shares[0], seed)
 
     def blocks(self, attributes: int, start: float, end: float) -> Coded:
         """A slice of whole blocks. Slices that cover 0 to 1 have every row once."""

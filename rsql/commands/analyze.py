@@ -9,12 +9,13 @@ from typing import Any
 
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members, set_of
-from rsql.coded.signal import Sampler, signals
+from rsql.coded.signal import Sampler, affordable, signals
+from rsql.coded.table import CHEAP_ROWS
 from rsql.commands import standalone
 from rsql.commands.discretize import bin_tables
+from rsql.commands.evidence import quality_curve, witnesses
 from rsql.commands.job import Job, named
 from rsql.commands.measures import figures, significances
-from rsql.commands.reducts import quality_curve, witnesses
 from rsql.commands.rules import Induction, learn
 from rsql.errors import InputError, TimeLimitError
 from rsql.output.data import Names
@@ -25,14 +26,15 @@ from rsql.queries.text import equal, prefixed
 from rsql.reducts.auto import auto
 from rsql.reducts.exhaustive import some_reducts
 from rsql.reducts.robust import curve, impurity, robust
-from rsql.reducts.search import CHEAP_ROWS, outcome
+from rsql.reducts.search import outcome
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
 from rsql.results.base import Printer
 
-ANALYZE_SECONDS = 75
+ANALYZE_SECONDS = 70
 _ALTERNATIVES = 12
 _CURVE_POINTS = 20
 _CONFLICTS = 10
+_LEAD_CLASSES = 5
 _LEAK_SHARE = 0.98  # of the decision's impurity
 
 
@@ -43,7 +45,6 @@ def analyze(job: Job, attributes: Sequence[str] | None) -> Analysis:
 class _Analyst:
     def __init__(self, job: Job, attributes: Sequence[str] | None) -> None:
         self.job, self.attributes, self.prepared = job, attributes, job.prepared.only(attributes)
-        self.deadline = job.started + (job.options.time_limit or ANALYZE_SECONDS)
         self.encoding = Encoding(self.prepared)
         self.search = job.search(self.encoding)
         self.found: dict[str, Any] = {"bins": {}}
@@ -56,6 +57,8 @@ class _Analyst:
         prepared, decided = self.prepared, bool(self.prepared.decisions)
         measured = figures(self.encoding)
         self.found |= {key: measured[key] for key in ("blocks", "dependency", "classes") if key in measured}
+        limit = self.job.options.time_limit
+        deadline = self.job.started + limit if limit else time.monotonic() + ANALYZE_SECONDS
         # In order of importance, each with the share of the remaining time that it may take.
         parts: list[tuple[str, Callable[[], None], float]] = [("the reduct", self._reduct, 0.5)]
         if decided and prepared.tolerant:
@@ -63,7 +66,11 @@ class _Analyst:
         elif decided:
             self.sql |= {"classes": standalone.classes, "conflicts": standalone.conflicts}
             parts += [("the robust columns", self._robust, 0.3), ("the leak check", self._leaks, 0.2)]
-            parts += [("the rules", self._rules, 0.6), ("the conflicting blocks", self._conflicts, 0.2)]
+            parts += [
+                ("the rules", self._rules, 0.6),
+                ("rules for rare classes", self._leads, 0.3),
+                ("the conflicting blocks", self._conflicts, 0.2),
+            ]
         parts += [
             ("the core", self._core, 0.6),
             ("the bins", self._bins, 0.5),
@@ -71,7 +78,7 @@ class _Analyst:
         ]
         for name, find, share in [*parts, ("other reducts", self._alternatives, 1)]:
             try:
-                with prepared.backend.time_limit(max(self.deadline - time.monotonic(), 0) * share):
+                with prepared.backend.time_limit(max(deadline - time.monotonic(), 0) * share):
                     find()
             except TimeLimitError:
                 self.cut_short.append(f"{name}, for lack of time (raise --time-limit)")
@@ -136,7 +143,7 @@ class _Analyst:
 
     def _leaks(self) -> None:
         search = self.search
-        sample = Sampler(search.table, max(1000, min(20_000, CHEAP_ROWS // max(search.width, 1))), 0).rows
+        sample = Sampler(search.table, affordable(search.width), 0).rows
         bar = _LEAK_SHARE * impurity(sample)
         alone = signals(sample, 0, [1 << attribute for attribute in range(search.width)]) if bar else []
         suspects = [
@@ -154,6 +161,19 @@ class _Analyst:
         self.sql["rules"] = lambda table: model.select(table.rows)
         if not finished:
             self.cut_short.append("the rules are the best found in the time")
+
+    def _leads(self) -> None:
+        """A rare class may never be the best guess, and still have rows in which it is far likelier."""
+        rules = self.found.get("rules")
+        if rules is None or not self.found.get("robust") or len(self.found["classes"]) > _LEAD_CLASSES:
+            return
+        for decision, size, *_ in self.found["classes"]:
+            told = sum(rule.support for rule in rules if rule.decision == decision)
+            if decision != self.found["default"] and told < size / 4:
+                with self.prepared.backend.scope():
+                    model, _ = learn(self.prepared, self.job.options, Induction(self.found["robust"]), decision)
+                broadest = sorted(model.rules, key=lambda rule: -rule.support)[:2]
+                self.found["leads"] = (*self.found.get("leads", ()), *broadest)
 
     def _bins(self) -> None:
         self.found["bins"] = MappingProxyType(bin_tables(self.encoding))

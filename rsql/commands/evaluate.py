@@ -7,9 +7,9 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
+from rsql.commands.classes import commonest, find_class
 from rsql.commands.job import Job
-from rsql.commands.measures import find_class
-from rsql.commands.preparation import prepare
+from rsql.commands.preparation import filtered, prepare
 from rsql.commands.rules import Induction, learn
 from rsql.errors import require
 from rsql.prepare import values
@@ -20,6 +20,7 @@ from rsql.queries.dialects import Kind
 from rsql.queries.text import numbered
 from rsql.results.rules import Evaluation
 from rsql.rules.model import Model
+from rsql.sources import open_source
 from rsql.sources.source import Column, Source
 
 
@@ -27,7 +28,10 @@ def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Pr
     """Deals each class's rows out in a seeded order, like cards. A row of weight w is w cards."""
     prepared, options = job.prepared, job.options.preparation
     rows = prepared.rows
-    require(2 <= folds <= rows.total, f"--folds must be from 2 to the number of rows, {rows.total:,}")
+    require(
+        isinstance(folds, int) and 2 <= folds <= rows.total,
+        f"--folds must be from 2 to the number of rows, {rows.total:,}",
+    )
     skipped = {role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == IGNORED}
     named = rows.source.named([*attributes, *options.cuts, *options.bin, *options.category])
     columns = [column for column in rows.source.columns if column.name not in skipped or column in named]
@@ -57,11 +61,18 @@ def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Pr
         extra = f"CASE WHEN (dealt + {fold}) % {folds} < {rest} THEN 1 ELSE 0 END"
         cards = f"(CAST(ROUND((w - {rest}) / {folds}) AS BIGINT) + {extra})"
         training = Source(dealt, (*own, Column("rsql weight", f"(w - {cards})", "integer")), rows.source.name)
-        with prepared.backend.scope():
-            yield (
-                prepare(prepared.backend, training, fixed),
-                Rows(prepared.backend, training, weight=Column("", cards, "integer")),
-            )
+        test = Rows(prepared.backend, training, weight=Column("", cards, "integer"))
+        yield prepare(prepared.backend, training, fixed), test
+
+
+def _test_rows(job: Job, test: object) -> Rows:
+    prepared = job.prepared
+    texts = tuple(column.name for column in prepared.rows.source.columns if column.kind == "text")
+    source = open_source(prepared.backend, test, replace(job.options.read, text_columns=texts))
+    rows = filtered(prepared.backend, source, job.options.preparation)
+    known = {column.name for column in source.columns}
+    complete = [source.column(name) for name in prepared.names if name in known and prepared.missing == "drop"]
+    return replace(rows, required=tuple(complete))
 
 
 def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, int | None]]:
@@ -77,16 +88,9 @@ def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, i
     return Counter({(training.decision_of(decision), rule): int(size) for *decision, rule, size in found})
 
 
-def _commonest(training: Prepared) -> Any:
-    rows = training.rows
-    decision = numbered("d", map(rows.value, training.decisions))
-    listed = ", ".join(decision)
-    sizes = f"SELECT {listed} FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t GROUP BY {listed}"
-    return training.decision_of(rows.backend.query(f"{sizes} ORDER BY SUM(w) DESC, {listed} LIMIT 1")[0])
-
-
-def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluation:
+def evaluate(job: Job, how: Induction, folds: int, test_source: object) -> Evaluation:
     job.prepared.need_decision("evaluate")
+    test = None if test_source is None else _test_rows(job, test_source)
     confusion: Counter[tuple[Any, Any]] = Counter()
     covered = baseline = 0
     sizes = []
@@ -94,16 +98,16 @@ def evaluate(job: Job, how: Induction, folds: int, test: Rows | None) -> Evaluat
     wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
     splits = _folds(job, folds, how.attributes or ()) if test is None else [(job.prepared, test)]
     for training, held_out in splits:
-        model, _ = learn(training, job.options, how._replace(class_=None))
-        model = replace(model, rules=tuple(r for r in model.rules if wanted is None or r.decision == wanted))
+        with training.backend.scope():
+            model, _ = learn(training, job.options, how, wanted)
         # Rules cut short by the time limit would give a score that looks whole and is not.
         training.backend.check_time()
         sizes.append(len(model.rules))
-        commonest = _commonest(training)
+        majority = commonest(training)
         for (actual, rule), size in _tally(training, model, held_out).items():
             confusion[actual, model.default if rule is None else model.rules[rule - 1].decision] += size
             covered += size * (rule is not None)
-            baseline += size * (actual == commonest)
+            baseline += size * (actual == majority)
     tested = confusion.total()
     require(tested > 0, "the test table has no row with a decision")
     classes = sorted({decision for pair in confusion for decision in pair}, key=values.order)

@@ -11,8 +11,9 @@ from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members, set_of
 from rsql.coded.tolerance import Tolerance
 from rsql.commands import standalone
+from rsql.commands.classes import MAX_CLASSES, find_class, has_decision
 from rsql.commands.job import Job
-from rsql.errors import InputError, require, unknown
+from rsql.errors import require
 from rsql.output.data import Names
 from rsql.prepare import values
 from rsql.prepare.rows import Attribute
@@ -32,7 +33,6 @@ from rsql.results.measures import (
 from rsql.results.rows import carried
 from rsql.sources.source import Column
 
-MAX_CLASSES = 10_000
 MAX_IDS = 1_000_000
 
 
@@ -45,10 +45,7 @@ def figures(encoding: Encoding, beta: Fraction = Fraction(1)) -> dict[str, Any]:
     prepared, total = encoding.prepared, encoding.rows.total
     decided = bool(prepared.decisions)
     if decided:
-        require(
-            encoding.class_count() <= MAX_CLASSES,
-            f"the decision has more than {MAX_CLASSES:,} classes, the limit",
-        )
+        encoding.require_classes(MAX_CLASSES, "the limit is")
     table = encoding.table
     tolerance = Tolerance(table, not decided) if prepared.tolerant else None
     counts = tolerance.counts(table.layout.everything) if tolerance else scores.counts(table)
@@ -106,7 +103,7 @@ def granularity(job: Job, attributes: Sequence[str] | None, more: Sequence[str] 
 
 
 def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partition:
-    require(limit > 0, "--limit must be positive")
+    require(isinstance(limit, int) and limit > 0, "--limit must be positive")
     prepared = job.prepared.only(attributes)
     backend, rows, width = prepared.backend, prepared.rows, len(prepared.conditions)
     sql, _ = standalone.bound(prepared, "partition", prepared.conditions)
@@ -152,33 +149,6 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
         stream=job.stream(build),
         printer=job.printer(build),
     )
-
-
-def find_class(prepared: Prepared, wanted: Any) -> Any:
-    """The decision that a user means by a value, or by its text."""
-    prepared.need_decision("--class")
-    encoding = Encoding(replace(prepared, conditions=()))
-    require(
-        encoding.class_count() <= MAX_CLASSES,
-        f"the decision has more than {MAX_CLASSES:,} classes, the limit",
-    )
-    known = list(encoding.decisions(scores.class_sizes(encoding.table)).values())
-    several = len(prepared.decisions) > 1
-    parts = (wanted if isinstance(wanted, tuple | list) else str(wanted).split(",")) if several else [wanted]
-    try:
-        pairs = zip(parts, prepared.decisions, strict=True)
-        typed = tuple(values.parse(part, "text" if a.bins else a.column.kind, a.name) for part, a in pairs)
-    except (InputError, ValueError):
-        typed = ()
-    for decision in known:
-        if (decision if several else (decision,)) == typed:
-            return decision
-    raise unknown("class", str(wanted), (",".join(map(values.show, d)) if several else values.show(d) for d in known))
-
-
-def has_decision(prepared: Prepared, decision: Any) -> str:
-    rows, parts = prepared.rows, decision if len(prepared.decisions) > 1 else (decision,)
-    return equal((rows.value(a, labelled=True) for a in prepared.decisions), map(rows.dialect.literal, parts))
 
 
 def approximate(

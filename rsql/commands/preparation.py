@@ -64,6 +64,11 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
                 f"the decision {column.name!r} is continuous: cut it into classes with --cuts {column.name}=A,B "
                 f"or --bin {column.name}, or take each value as a class with --category {column.name}"
             )
+        if not (options.as_is or column.name in categories) and defaults.is_scattered(profile, column):
+            raise InputError(
+                f"the decision {column.name!r} is text that differs in most rows; "
+                f"to take each value as a class all the same, add --category {column.name}"
+            )
 
     open_columns = [column for column in source.columns if column.name not in roles]
     for column in open_columns:
@@ -78,7 +83,7 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
             roles[column.name] = Role(column.name, "binned", "ordered")
     conditions = [column for column in open_columns if roles[column.name].role != "ignored"]
     if not options.as_is:
-        notices += defaults.case_notices(profile, [*conditions, *decisions])
+        notices += defaults.spelling_notices(profile, [*conditions, *decisions])
     if options.missing == "drop":
         rows, incomplete = rows.requiring(conditions)
         _require_rows(rows, incomplete, "every condition")
@@ -90,7 +95,7 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
         tuple(map(Attribute, conditions)),
         tuple(map(Attribute, decisions)),
         source.column(options.id) if options.id else None,
-        options.missing == "any",
+        options.missing,
         tuple(roles[column.name] for column in source.columns),
         left_out,
         tuple(notices),

@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from itertools import chain, combinations
+from operator import and_
 from types import MappingProxyType
 from typing import Any
 
 from rsql.coded import scores
-from rsql.coded.conflicts import Conflict
-from rsql.coded.encoding import Encoding, Key
+from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members, set_of
 from rsql.commands import standalone
+from rsql.commands.evidence import example_rows, quality_curve, witnesses
 from rsql.commands.job import Job, exact, named
 from rsql.errors import choose, require
 from rsql.prepare.table import Prepared
@@ -22,69 +23,22 @@ from rsql.reducts.dynamic import stabilities
 from rsql.reducts.exhaustive import Found, all_reducts, cheapest
 from rsql.reducts.genetic import genetic
 from rsql.reducts.greedy import greedy, quickreduct
-from rsql.reducts.robust import Curve, robust
+from rsql.reducts.robust import robust
 from rsql.reducts.search import Search, Step, outcome
 from rsql.results.reducts import (
     Check,
     Core,
     Counterexample,
-    CurvePoint,
-    ExampleRow,
     Reduct,
     Reducts,
     ReductStep,
-    Witness,
 )
 
 REDUCT_METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic", "robust")
 REDUCTS_METHODS = ("all", "genetic", "dynamic")
 SEARCH_SECONDS = 60  # for searches that could run for ever, unless a time limit is given
 MAX_REDUCTS = 250_000
-_WHOLE_ROWS_UP_TO = 200  # columns; a wider table's example rows show only the columns in question
 _SUBSTITUTES_AMONG = 2000
-
-
-def example_rows(
-    encoding: Encoding, conflicts: Sequence[Conflict], attributes: int
-) -> list[tuple[ExampleRow, ExampleRow]]:
-    keys = {key for conflict in conflicts for key in conflict.keys}
-    if not keys:
-        return []
-    layout, decided = encoding.layout, bool(encoding.prepared.decisions)
-    values = encoding.values(
-        keys, list(members(layout.everything if len(layout.fields) <= _WHOLE_ROWS_UP_TO else attributes))
-    )
-    found: dict[Key, list[tuple[int, Any]]] = {}
-    for conflict in conflicts:
-        if conflict.decisions and not encoding.prepared.id:
-            found |= {key: [(code, None)] for key, code in zip(conflict.keys, conflict.decisions, strict=True)}
-    if unknown := keys - found.keys():
-        found |= encoding.occurrences(unknown)
-    decisions = encoding.decisions({code for seen in found.values() for code, _ in seen}) if decided else {}
-
-    def pair(conflict: Conflict) -> tuple[ExampleRow, ExampleRow]:
-        # Where a block has several decisions, show two rows that disagree.
-        picks = max(
-            ((a, b) for a in found[conflict.keys[0]] for b in found[conflict.keys[1]]),
-            key=lambda p: p[0][0] != p[1][0],
-        )
-        first, second = (
-            ExampleRow(
-                row_id,
-                MappingProxyType(values[key]),
-                decisions.get(code),
-                tuple(decisions[c] for c, _ in found[key] if decided),
-            )
-            for key, (code, row_id) in zip(conflict.keys, picks, strict=True)
-        )
-        return first, second
-
-    return [pair(conflict) for conflict in conflicts]
-
-
-def witnesses(encoding: Encoding, found: Mapping[int, Conflict], attributes: int) -> tuple[Witness, ...]:
-    pairs = example_rows(encoding, list(found.values()), attributes)
-    return tuple(Witness(encoding.prepared.names[at], rows) for at, rows in zip(found, pairs, strict=True))
 
 
 def core(job: Job, attributes: Sequence[str] | None) -> Core:
@@ -107,12 +61,6 @@ def _start(
     prepared = job.prepared.including(keep).only(None if attributes is None else [*attributes, *keep])
     encoding = Encoding(prepared)
     return encoding, job.search(encoding, epsilon, set_of(prepared.positions(keep)))
-
-
-def quality_curve(prepared: Prepared, curve: Curve) -> dict[str, Any]:
-    names = [None, *(prepared.names[at] for at in curve.order)]
-    points = tuple(CurvePoint(name, *point) for name, point in zip(names, curve.points, strict=True))
-    return {"curve": points, "curve_rows": curve.rows}
 
 
 def reduct(
@@ -263,7 +211,9 @@ def check(job: Job, attributes: Sequence[str]) -> Check:
     search, chosen = job.search(encoding), set_of(prepared.positions(attributes))
     if not (search.tolerance or search.keys_only):
         search.unsettled(chosen)
-    conflicts = search.finder.find([chosen], 5)[0]
+    masks = encoding.layout.masks(chosen)
+    by_block = {tuple(map(and_, c.keys[0], masks)): c for c in search.finder.find([chosen], 100)[0]}
+    conflicts = list(by_block.values())[:5]
     spared = [] if conflicts else search.test([chosen & ~(1 << at) for at in members(chosen)])
     redundant = set_of(at for at, spare in zip(members(chosen), spared, strict=False) if spare)
     pairs, names = example_rows(encoding, conflicts, chosen), named(prepared, chosen)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import set_of
 from rsql.coded.scores import class_sizes
+from rsql.commands.classes import commonest, find_class, has_decision
 from rsql.commands.job import Job
-from rsql.commands.measures import find_class, has_decision
 from rsql.errors import choose, require
 from rsql.options import Options
 from rsql.prepare.table import Prepared
@@ -20,7 +20,7 @@ from rsql.results.rows import RowResult, carried
 from rsql.results.rules import Rules
 from rsql.rules import blocks
 from rsql.rules.lem2 import lem2
-from rsql.rules.model import Model
+from rsql.rules.model import Model, flag_words
 from rsql.rules.rule import Rule, premise_sql, ranked
 
 RULE_METHODS = ("auto", "reduct", "lem2")
@@ -40,8 +40,8 @@ class Induction(NamedTuple):
     class_: Any = None
 
 
-def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, bool]:
-    """The model, and whether the search for it ended by itself."""
+def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = None) -> tuple[Model, bool]:
+    """The model, and whether the search for it ended by itself. `wanted` is the decision that `how.class_` names."""
     choose("method", how.method, RULE_METHODS)
     prepared.need_decision("rules")
     require(not prepared.tolerant, "rules have no definition under --missing any; by default, missing is a value")
@@ -51,12 +51,7 @@ def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, 
         "--min-support and --max-length cannot be negative",
     )
     prepared = prepared.only(how.attributes)
-    classes = Encoding(replace(prepared, conditions=())).class_count()
-    require(
-        classes <= MAX_RULE_CLASSES,
-        f"rules take at most {MAX_RULE_CLASSES:,} classes; the decision has {classes:,}",
-    )
-    wanted = None if how.class_ is None else find_class(prepared, how.class_)
+    Encoding(replace(prepared, conditions=())).require_classes(MAX_RULE_CLASSES, "rules take")
     longest = len(prepared.conditions) if how.max_length is None else how.max_length
     finished = True
     if how.method == "auto":
@@ -65,7 +60,7 @@ def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, 
         by_default = options.preparation.binning == "auto" and options.preparation.bins is None
         free = [a.name for a in prepared.conditions if by_default and a.bins and a.bins.method != "given"]
         found, default, finished, prepared = auto_rules(
-            prepared, free, options.seed, longest, how.min_support, how.min_confidence
+            prepared, free, options.seed, longest, how.min_support, how.min_confidence, wanted
         )
     else:
         encoding = Encoding(prepared)
@@ -77,26 +72,29 @@ def learn(prepared: Prepared, options: Options, how: Induction) -> tuple[Model, 
             if how.attributes is None:
                 chosen = set_of(outcome(auto(Search(table, options.measure), options.seed)))
             counts = blocks.block_rules(table, chosen, how.possible, how.shorten, how.min_support)
-        commonest = sizes.most_common(1)[0][0]
-        found, default = (
-            blocks.spelled_out(encoding, counts, sizes),
-            encoding.decisions([commonest])[commonest],
-        )
+        found, default = blocks.spelled_out(encoding, counts, sizes), None
     kept = ranked(
         rule
         for rule in found
         if rule.support >= how.min_support and float(rule.confidence) >= how.min_confidence and rule.length <= longest
         if wanted is None or rule.decision == wanted
     )
+    # A search's own default is right only behind all of its rules.
+    if default is None or wanted is not None or len(kept) < len(found):
+        default = commonest(prepared, besides=wanted)
     used = {condition.attribute for rule in kept for condition in rule.conditions}
     tested = [attribute for attribute in prepared.conditions if attribute.name in used]
     decisions: dict[str, Kind] = {a.name: "text" if a.bins else a.column.kind for a in prepared.decisions}
     bins = {a.name: a.bins for a in (*tested, *prepared.decisions) if a.bins}
-    return Model({a.name: a.column.kind for a in tested}, decisions, bins, tuple(kept), default), finished
+    texts = [attribute.column for attribute in tested if attribute.column.kind == "text"]
+    spellings = zip(texts, prepared.profile.values(texts), strict=True)
+    flags = {column.name: words for column, values in spellings if (words := flag_words(values or ()))}
+    return Model({a.name: a.column.kind for a in tested}, decisions, bins, tuple(kept), default, flags), finished
 
 
 def rules(job: Job, how: Induction) -> Rules:
-    model, finished = learn(job.prepared, job.options, how)
+    wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
+    model, finished = learn(job.prepared, job.options, how, wanted)
 
     def behind(rule: Rule, supporting: bool) -> RowResult:
         def build(table: Prepared) -> Select:

@@ -11,6 +11,7 @@ from rsql.sources.source import FEW_VALUES, Column
 
 # Columns with more distinct values than this are not counted exactly unless the count is needed.
 MANY_VALUES = 4096
+SCATTERED_VALUES = 20  # text with fewer values is a category, unless every row has its own
 _HEAD_ROWS = 5 * MANY_VALUES
 _COLUMNS_PER_QUERY = 400  # PostgreSQL returns at most 1,664 columns
 
@@ -65,7 +66,9 @@ class Profile:
     def counts(self, columns: Sequence[Column]) -> list[tuple[int, int]]:
         """Exactly how many distinct values each column has, and in about how many rows it has one."""
         for column in columns:
-            if (known := self._known(column)) is not None:
+            # The rows with a value matter only for telling a column of many values from an identifier.
+            known = self._known(column)
+            if known is not None and (len(known) < SCATTERED_VALUES or None not in (column.values or [None])):
                 self._counts.setdefault(column.sql, (len(known), self.rows.count))
         wanted = [column for column in columns if column.sql not in self._counts]
         self._counts.update(self._aggregates(wanted, lambda v: [f"COUNT(DISTINCT {v})", f"COUNT({v})"]))

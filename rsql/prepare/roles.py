@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rsql.prepare.profile import MANY_VALUES, Profile
+from rsql.prepare.profile import MANY_VALUES, SCATTERED_VALUES, Profile
 from rsql.prepare.values import is_whole
 from rsql.queries.dialects import NUMBERS, ORDERED
 from rsql.sources.source import FEW_VALUES, Column
@@ -13,7 +13,8 @@ from rsql.sources.source import FEW_VALUES, Column
 _CODE_VALUES = 20  # whole numbers with at most this many values are codes
 _CLASS_VALUES = 50  # the same for a decision
 _LEVEL_VALUES = 10  # the same for fractions and dates
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid)$|[a-z](Id|ID)$")
+_CONSTANT = "constant"
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid|zip|zip_?code|post(al)?_?code)$|[a-z](Id|ID)$")
 
 # Reasons for ignoring a column that are the user's own choice.
 IGNORED, NOT_CHOSEN = "--ignore", "not in --attributes"
@@ -35,7 +36,7 @@ def default_roles(profile: Profile, columns: Sequence[Column]) -> list[Role]:
     ):
         roles.update((c.name, Role(c.name, *verdict)) for c, verdict in zip(group, verdicts, strict=True))
     # One value and some gaps is a flag, not a constant.
-    single = [column for column in columns if roles[column.name].reason == "constant"]
+    single = [column for column in columns if roles[column.name].reason == _CONSTANT]
     for column, gaps in zip(single, profile.has_gaps(single), strict=True):
         if gaps:
             roles[column.name] = Role(column.name, "condition", "one value, or missing")
@@ -50,12 +51,14 @@ def _ordered_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[st
     verdicts = []
     for column, (low, high) in zip(columns, ranges, strict=True):
         if low == high:
-            verdicts.append(("ignored", "always missing" if low is None else "constant"))
+            verdicts.append(("ignored", "always missing" if low is None else _CONSTANT))
         elif _numbers_the_rows(profile, column, low, high):
             verdicts.append(("ignored", "an identifier"))
         elif column.name not in few:
             verdicts.append(("condition", "small integer codes"))
-        elif _has_levels(profile, column, few[column.name], _CODE_VALUES):
+        elif _has_levels(profile, column, few[column.name], _CODE_VALUES) or (
+            few[column.name] and _ID_NAME.search(column.name)
+        ):
             verdicts.append(("condition", "few distinct values"))
         else:
             verdicts.append(("binned", "continuous"))
@@ -94,18 +97,26 @@ def _text_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, 
     for column, (distinct, present) in zip(columns, profile.counts(columns), strict=True):
         rows = present * profile.rows.total / profile.rows.count
         if distinct <= 1:
-            verdicts[column.name] = ("ignored", "constant" if distinct else "always missing")
+            verdicts[column.name] = ("ignored", _CONSTANT if distinct else "always missing")
         elif (
             distinct == rows == profile.rows.total >= 5
-            or (distinct >= 20 and distinct > rows / 2)
+            or (distinct >= SCATTERED_VALUES and distinct > rows / 2)
             or (distinct > FEW_VALUES and (distinct > rows / 10 or _ID_NAME.search(column.name)))
         ):
             scattered.append((column, f"{distinct:,} different values in {round(rows):,} rows"))
         else:
             verdicts[column.name] = ("condition", f"{distinct:,} categories")
     for (column, count), wordy in zip(scattered, profile.wordy([c for c, _ in scattered]), strict=True):
-        verdicts[column.name] = ("ignored", f"{'free text' if wordy else 'an identifier'}: {count}")
+        verdicts[column.name] = (
+            "ignored",
+            f"{'free text' if wordy else 'an identifier, or as varied as one'}: {count}",
+        )
     return [verdicts[column.name] for column in columns]
+
+
+def is_scattered(profile: Profile, decision: Column) -> bool:
+    """Whether a text decision is an identifier, or an amount, more than a class."""
+    return decision.kind == "text" and profile.counts([decision])[0][0] > max(FEW_VALUES, profile.rows.total / 2)
 
 
 def is_continuous(profile: Profile, decision: Column) -> bool:
@@ -114,11 +125,13 @@ def is_continuous(profile: Profile, decision: Column) -> bool:
     return not _has_levels(profile, decision, profile.values([decision])[0], _CLASS_VALUES)
 
 
-def case_notices(profile: Profile, columns: Sequence[Column]) -> list[str]:
-    """Names the values that differ only in letter case, since they are often one value typed two ways."""
+def spelling_notices(profile: Profile, columns: Sequence[Column]) -> list[str]:
+    """Names the values that may not be what they seem: one value typed two ways, or a word for missing."""
     texts = [column for column in columns if column.kind == "text"]
     notices = []
     for column, values in zip(texts, profile.values(texts), strict=True):
+        if marks := [value for value in values or () if value in ("NA", "N/A", "#N/A", "NaN", "null", "NULL")]:
+            notices.append(f"column {column.name!r} is text, so {marks[0]!r} in it is a value, not missing")
         spellings = defaultdict(list)
         for value in profile.case_twins(column) if values is None else values:
             spellings[value.lower()].append(repr(value))

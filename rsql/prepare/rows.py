@@ -95,7 +95,10 @@ class Rows:
         try:
             kind = self.backend.describe(probe)[0][1]
         except InputError as error:
-            user_sql.bind_predicate(text, self.dialect, lambda name: self.source.column(name).sql)
+            try:
+                user_sql.bind_predicate(text, self.dialect, lambda name: self.source.column(name).sql)
+            except InputError as unknown:
+                raise InputError(f"{unknown} (in {text!r}; text values go in single quotes)") from error
             raise InputError(f"bad predicate {text!r}: {error}") from error
         require(kind == "boolean", f"bad predicate {text!r}: it is not true or false")
 

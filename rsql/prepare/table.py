@@ -21,7 +21,7 @@ class Prepared:
     conditions: tuple[Attribute, ...]
     decisions: tuple[Attribute, ...]
     id: Column | None
-    tolerant: bool  # a missing value matches everything
+    missing: str  # the policy: value, any or drop
     roles: tuple[Role, ...]
     left_out: int
     notices: tuple[str, ...]
@@ -29,6 +29,11 @@ class Prepared:
     @property
     def backend(self) -> Backend:
         return self.rows.backend
+
+    @property
+    def tolerant(self) -> bool:
+        """Whether a missing value matches everything."""
+        return self.missing == "any"
 
     @cached_property
     def names(self) -> list[str]:
@@ -51,7 +56,15 @@ class Prepared:
         chosen |= added
         conditions = tuple(chosen[c.name] for c in self.rows.source.columns if c.name in chosen)
         roles = tuple(Role(r.name, "condition", "asked for") if r.name in added else r for r in self.roles)
-        return replace(self, conditions=conditions, roles=roles)
+        table = replace(self, conditions=conditions, roles=roles)
+        if self.missing != "drop":
+            return table
+        columns = [attribute.column for attribute in added.values()]
+        if self.rows.printed:
+            return replace(table, rows=replace(self.rows, required=(*self.rows.required, *columns)))
+        rows, incomplete = self.rows.requiring(columns)
+        require(rows.total > 0, f"{rows.source.name} has no rows to analyze: none has every condition")
+        return replace(table, rows=rows, profile=Profile(rows), left_out=self.left_out + incomplete)
 
     def only(self, names: Sequence[str] | None) -> "Prepared":
         """With just the named conditions, in table order; None keeps all."""

@@ -68,7 +68,7 @@ def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str 
     if len(statements) > 1 or not isinstance(tree, exp.Condition | exp.Subquery) or text.rstrip().endswith(";"):
         raise InputError(f'bad predicate {text!r}: give one SQL condition, such as "age > 30"')
     functions = (f.name if isinstance(f, exp.Anonymous) else f.sql_name() for f in tree.find_all(exp.Func))
-    if any(name.lower() in _RANDOM_FUNCTIONS for name in functions):
+    if tree.find(exp.TableSample) or any(name.lower() in _RANDOM_FUNCTIONS for name in functions):
         raise InputError(f"bad predicate {text!r}: it would pick other rows in each query; filter on a hash")
     names = [column.parts[0] for column in tree.find_all(exp.Column) if not column.find_ancestor(exp.Select)]
     for name in sorted((n for n in names if "start" in n.meta), key=lambda n: -n.meta["start"]):

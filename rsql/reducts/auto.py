@@ -1,11 +1,11 @@
 """The default search: steered by samples, then completed, pruned and proven on every row."""
 
-from rsql.coded.conflicts import SAMPLE_ROWS, ConflictFinder
+from rsql.coded.conflicts import ConflictFinder
 from rsql.coded.layout import members, set_of
-from rsql.coded.signal import Sampler, Signal, signals
-from rsql.coded.table import Coded
+from rsql.coded.signal import Sampler, Signal, affordable, signals
+from rsql.coded.table import CHEAP_ROWS, Coded
 from rsql.reducts import hitting
-from rsql.reducts.search import CHEAP_ROWS, Search, Step, opening, outcome
+from rsql.reducts.search import Search, Step, opening, outcome
 from rsql.reducts.steering import significant_steps
 
 _CLAUSES_PER_ROUND = 300
@@ -23,8 +23,8 @@ def auto(search: Search, seed: int = 0) -> list[Step]:
     suspects = table
     # Duplicates tell nothing new about which columns are needed, so each distinct row counts once.
     if not search.keys_only and 2 * len(steps) < search.width:
-        sampler = Sampler(table, _sample_rows(search), seed)
-        steered = significant_steps(sampler, set_of(outcome(steps)), 0.2, "1", finish_early=not narrow)
+        sampler = Sampler(table, affordable(search.width), seed, weighted=False)
+        steered = significant_steps(sampler, set_of(outcome(steps)), 0.2, finish_early=not narrow)
         steps += [Step("add", attribute) for attribute in steered]
         suspects = sampler.table
     explained = len(steps)
@@ -46,16 +46,12 @@ def auto(search: Search, seed: int = 0) -> list[Step]:
     return steps
 
 
-def _sample_rows(search: Search) -> int:
-    return max(2000, min(SAMPLE_ROWS, CHEAP_ROWS // search.width))
-
-
 def _settle(search: Search, rows: Coded, chosen: int, few: int, seed: int) -> list[Step]:
     """Adds the attributes that part the most conflicting pairs among `rows`, the ones still in conflict."""
     steps: list[Step] = []
     while rows.size > few:
         search.backend.progress(f"choosing column {chosen.bit_count() + 1}: {rows.size:,} rows in conflict")
-        sampler, before = Sampler(rows, _sample_rows(search) // 2, seed), chosen
+        sampler, before = Sampler(rows, affordable(search.width) // 2, seed, weighted=False), chosen
         if not sampler.whole:
             sampler.follow(chosen, signals(sampler.rows, chosen, [0], "1")[0].paired_rows)
         while candidates := list(members(search.everything & ~chosen)):

@@ -5,26 +5,11 @@ from contextlib import suppress
 from fractions import Fraction
 
 from rsql.coded.layout import members
-from rsql.coded.table import HASH_RANGE, Coded, scatter
 from rsql.errors import TimeLimitError
 from rsql.queries.text import batches
 from rsql.reducts import hitting
 from rsql.reducts.exhaustive import learn_all_if_cheaper
 from rsql.reducts.search import Search
-
-
-def subtable(table: Coded, share: float, seed: int) -> Coded:
-    """Each row is in with probability `share`; of w equal rows, w * share are, rounded at random."""
-    words = table.layout.words
-    hashed = scatter([*words, "CAST(d AS BIGINT)"], seed)
-    chance = f"CAST({hashed} AS {table.backend.dialect.double_type}) / {HASH_RANGE}"
-    kept = f"CAST(FLOOR(w * {table.backend.dialect.literal(share)} + {chance}) AS BIGINT)"
-    return table.derive(
-        lambda rows: (
-            f"SELECT * FROM (SELECT {', '.join(words)}, d, {kept} AS w "
-            f"FROM ({table.cells(table.layout.everything, rows)}) AS t) AS t WHERE w > 0"
-        )
-    )
 
 
 def stabilities(
@@ -36,7 +21,7 @@ def stabilities(
         for nth in range(subtables):
             search.backend.progress(f"subtable {nth + 1} of {subtables}")
             with search.backend.scope():
-                part = search.on(subtable(search.table, share, seed * 1009 + nth + 1))
+                part = search.on(search.table.thinned(share, seed * 1009 + nth + 1))
                 verdicts.append(format(_still_reducts(part, reducts), f"0{len(reducts)}b")[::-1])
     if not verdicts:
         search.backend.check_time()

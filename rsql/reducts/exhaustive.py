@@ -7,8 +7,9 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from rsql.coded.layout import members
+from rsql.coded.table import CHEAP_ROWS
 from rsql.errors import TimeLimitError
-from rsql.reducts.search import CHEAP_ROWS, Search
+from rsql.reducts.search import Search
 
 _ALL_PAIRS_AT_ONCE = 600_000
 _ALL_PAIRS_AT_MOST = 500_000_000

@@ -4,10 +4,11 @@ import random
 from contextlib import suppress
 
 from rsql.coded.layout import members, set_of
+from rsql.coded.table import CHEAP_ROWS
 from rsql.errors import TimeLimitError
 from rsql.reducts.exhaustive import by_size, learn_all_if_cheaper
 from rsql.reducts.hitting import HittingSets
-from rsql.reducts.search import CHEAP_ROWS, Search
+from rsql.reducts.search import Search
 
 _POPULATION = 60
 _GENERATIONS = 150

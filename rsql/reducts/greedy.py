@@ -68,7 +68,7 @@ def _forward(search: Search, steps: list[Step], choose: Chooser) -> list[Step]:
         if chosen and not search.tolerance and rows.size * 30 > search.backend.query_cost:
             # A block with one decision adds nothing to any loss, now or after more splits.
             earlier, rows = rows, rows.mixed(chosen)
-            if earlier is not search.table and not rows.relation.startswith("("):
+            if earlier is not search.table:
                 earlier.drop()
         attribute, loss = choose(rows, chosen, list(members(search.everything & ~chosen)))
         chosen |= 1 << attribute

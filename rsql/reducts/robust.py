@@ -10,15 +10,16 @@ from typing import NamedTuple
 from rsql.coded.conflicts import SAMPLE_ROWS
 from rsql.coded.layout import members, set_of
 from rsql.coded.scores import class_sizes
-from rsql.coded.signal import Sampler, critical, signals
-from rsql.coded.table import Coded
+from rsql.coded.signal import Sampler, affordable, critical, signals
+from rsql.coded.table import CHEAP_ROWS, Coded
 from rsql.queries.text import aliased, equal, numbered, prefixed
-from rsql.reducts.search import CHEAP_ROWS, Search, Step, opening, outcome
+from rsql.reducts.search import Search, Step, opening, outcome
 from rsql.reducts.steering import significant_steps
 
 _LEVEL = 0.002  # the chance that a step admits an irrelevant column
 _LEAST_GAIN = 0.003  # of the decision's impurity: in a big table, even useless effects are beyond chance
 _SLACK = 2  # standard errors by which held-out accuracy may fall below its peak
+_IMBALANCE = 8
 _PAIR_COLUMNS = 150
 _CURVE_ROWS = 50_000
 
@@ -52,23 +53,39 @@ def _significant(search: Search, seed: int) -> list[Step]:
     table, steps = search.table, opening(search)
     if not search.width:
         return steps
-    sampler = Sampler(table, max(2000, min(2 * SAMPLE_ROWS, CHEAP_ROWS // search.width)), seed)
+    rows = _balanced(table, seed)
+    sampler = Sampler(rows, affordable(search.width, 2 * SAMPLE_ROWS), seed)
     least, fresh = _LEAST_GAIN * impurity(sampler.rows), copy(sampler)
     while True:
-        steps += [Step("add", a) for a in significant_steps(sampler, set_of(outcome(steps)), _LEVEL, "w", least)]
-        pair = best_pair(sampler, set_of(outcome(steps)), search.everything, least)
-        if not pair:
+        chosen = set_of(outcome(steps))
+        steps += [Step("add", attribute) for attribute in significant_steps(sampler, chosen, _LEVEL, least)]
+        if rows is not table and chosen != set_of(outcome(steps)):
+            # Thinning took most of the common class's near misses; among the rows still in doubt, they fit.
+            sampler = Sampler(_balanced(table.mixed(set_of(outcome(steps))), seed), sampler.target, seed)
+        elif pair := best_pair(sampler, set_of(outcome(steps)), search.everything, least):
+            steps += [Step("add", attribute) for attribute in members(pair)]
+        else:
             break
-        steps += [Step("add", attribute) for attribute in members(pair)]
     # A column chosen early may only have stood in for those that came later.
     for attribute in [step.attribute for step in steps[:-1] if step.action == "add"]:
         others, closer = set_of(outcome(steps)) & ~(1 << attribute), copy(fresh)
+        if rows is not table:
+            closer = Sampler(_balanced(table.mixed(others), seed), sampler.target, seed)
         signal = signals(closer.rows, others, [1 << attribute])[0]
         if signal.z < critical(_LEVEL, search.width) and closer.follow(others, signal.paired_rows):
             signal = signals(closer.rows, others, [1 << attribute])[0]
         if signal.z < critical(0.05, 1):
             steps.append(Step("drop", attribute))
     return steps
+
+
+def _balanced(table: Coded, seed: int) -> Coded:
+    """A sample must hold enough of a rare class. Thinning by decision leaves irrelevant columns irrelevant."""
+    sizes = class_sizes(table)
+    for commonest, size in sizes.most_common(1):
+        if 0 < (room := _IMBALANCE * (sizes.total() - size)) < size:
+            return table.thinned(room / size, seed + 1, only=commonest)
+    return table
 
 
 def impurity(rows: Coded) -> float:
@@ -83,9 +100,9 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
     if not pairs or not rows.size:
         return 0
     rows.backend.progress(f"trying {len(pairs):,} pairs of columns")
-    nominees, affordable = pairs, max(500, CHEAP_ROWS // 2 // len(pairs))
-    if rows.size > 2 * affordable:
-        screen = Sampler(rows, affordable, sampler.seed + 1)
+    nominees, screened = pairs, affordable(len(pairs), CHEAP_ROWS) // 2
+    if rows.size > 2 * screened:
+        screen = Sampler(rows, screened, sampler.seed + 1)
         if chosen:
             screen.follow(chosen, signals(screen.rows, chosen, [0])[0].paired_rows / 1.5)
         ranked = sorted(zip(signals(screen.rows, chosen, pairs), pairs, strict=True), key=lambda s: -s[0].z)
@@ -96,9 +113,7 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
 
 def curve(table: Coded, order: Sequence[int], seed: int) -> Curve:
     layout = table.layout
-    if table.size > 1.5 * _CURVE_ROWS:
-        table = table.sample(layout.everything, _CURVE_ROWS / table.size, seed)
-    table = table.projected(set_of(order))
+    table = Sampler(table, _CURVE_ROWS, seed).rows.projected(set_of(order))
 
     def level(rows: str, length: int) -> str:
         """Each decision's count c in each block, its strongest rival's, and whether a row left out is guessed."""

@@ -10,12 +10,10 @@ from rsql.coded import scores
 from rsql.coded.conflicts import Conflict, ConflictFinder
 from rsql.coded.labels import labeller
 from rsql.coded.layout import members, set_of
-from rsql.coded.table import Coded
+from rsql.coded.table import CHEAP_ROWS, Coded
 from rsql.coded.tolerance import Tolerance, ToleranceFinder, require_defined
 from rsql.queries.text import batches
 from rsql.reducts import hitting
-
-CHEAP_ROWS = 4_000_000  # about how many rows can be grouped in the blink of an eye
 
 
 class Step(NamedTuple):

@@ -9,7 +9,7 @@ _SHORTLIST = 10
 
 
 def significant_steps(
-    sampler: Sampler, chosen: int, level: float, weight: str, least: float = 0, finish_early: bool = False
+    sampler: Sampler, chosen: int, level: float, least: float = 0, finish_early: bool = False
 ) -> Iterator[int]:
     """Yields attributes that help with error probability `level`, by at least `least` impurity for each row.
 
@@ -24,7 +24,9 @@ def significant_steps(
     while chosen != everything and sampler.rows.size:
         backend.progress(f"choosing column {chosen.bit_count() + 1}")
         candidates = shortlist or list(members(everything & ~chosen))
-        found = signals(sampler.rows, chosen, [1 << attribute for attribute in candidates], weight)
+        found = signals(
+            sampler.rows, chosen, [1 << attribute for attribute in candidates], "w" if sampler.weighted else "1"
+        )
         ranked = sorted(zip(candidates, found, strict=True), key=lambda scored: -scored[1].excess)
         helping = [(a, signal) for a, signal in ranked if signal.z > bar and _gain(signal) >= least]
         if finish_early and sampler.whole and not min(signal.conflicts for signal in found):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rsql.output.data import Names
 from rsql.output.document import Block, Grid, Text, listing, percent, plural
 from rsql.prepare.roles import Role
-from rsql.prepare.values import order
+from rsql.prepare.values import order, show
 from rsql.results.base import Result, hidden
 from rsql.results.measures import AttributeSignificance, Bin, DecisionClass
 from rsql.results.reducts import CurvePoint, Witness, core_sentence
@@ -52,6 +52,7 @@ class Analysis(Result):
     leaks: tuple[Leak, ...] = ()
     rules: tuple[Rule, ...] | None = None
     default: Any = None
+    leads: tuple[Rule, ...] = ()  # where a class that the rules mostly miss is much likelier than usual
     conflicts: tuple[ConflictingBlock, ...] = ()
     bins: Mapping[str, Sequence[Bin]]
     cut_short: tuple[str, ...]
@@ -63,16 +64,35 @@ class Analysis(Result):
         return Grid([*Role._fields, *sets], rows)
 
     def headline(self) -> str:
-        columns, outcome = plural(len(self.conditions), "column"), listing(self.decision)
+        one, rows, outcome = len(self.conditions) == 1, plural(self.rows, "row"), listing(self.decision)
+        columns = self.conditions[0] if one else f"The {len(self.conditions):,} columns"
+        if len(self.classes) == 1:
+            return f"Every row has the same {outcome}, so there is nothing to explain."
+        if not self.conditions:
+            return "No usable column is left; --as-is keeps those that were set aside."
         if self.dependency is None:
-            return f"The {columns} tell apart {self.blocks:,} different rows of {self.rows:,}."
+            return f"{columns} tell{'s' * one} apart {self.blocks:,} of the {rows}."
         if self.dependency == 1:
-            return f"The {columns} determine {outcome} in all {self.rows:,} rows (dependency 1)."
-        unsure = int(self.rows * (1 - self.dependency))
+            return f"{columns} determine{'s' * one} {outcome} in all {rows} (dependency 1)."
         return (
-            f"The {columns} determine {outcome} in {percent(self.dependency)} of {self.rows:,} rows (the dependency). "
-            f"The other {unsure:,} look exactly like a row with another outcome."
+            f"{columns} determine{'s' * one} {outcome} in {percent(self.dependency)} of {rows} (the dependency). "
+            f"The other {int(self.rows * (1 - self.dependency)):,} look exactly like a row with another outcome."
         )
+
+    def caveat(self) -> str | None:
+        """A row that is like no other is certain for free."""
+        if not self.dependency or 2 * self.blocks <= self.rows or self.robust is None:
+            return None
+        if self.robust and self.curve and self.curve[len(self.robust)].dependency >= self.dependency / 2:
+            return None
+        return "Few rows look alike, which makes certainty cheap: trust the robust columns and the rules more."
+
+    def lead_sentences(self) -> list[str]:
+        return [
+            f"Where {rule.premise}, {listing(self.decision)} is {show(rule.decision)} in {percent(rule.confidence)} of "
+            f"rows: {float(rule.lift):.1f} times as often as usual, and {percent(rule.coverage)} of all such rows."
+            for rule in self.leads
+        ]
 
     def warnings(self) -> list[str]:
         return [
@@ -100,7 +120,10 @@ class Analysis(Result):
         sentence = f"Best for predicting rows not seen (robust): {listing(self.robust)}"
         if self.curve:
             start, end = self.curve[0].held_out, self.curve[len(self.robust)].held_out
-            sentence += f"; right {percent(end)} of the time, against {percent(start)} with no column"
+            if end - start < 0.005:
+                sentence += "; they shift the odds, but seldom the best guess"
+            else:
+                sentence += f"; right {percent(end)} of the time, against {percent(start)} with no column"
         extra = [name for name in self.reduct or () if name not in self.robust]
         if not extra:
             return sentence + "."
@@ -116,17 +139,23 @@ class Analysis(Result):
         kept: list[tuple[int, Rule]] = []
         for number, rule in numbered:
             rivals = [other.support for _, other in kept if other.decision == rule.decision]
-            if len(kept) < most and len(rivals) < per_class and 10 * rule.support >= max(rivals, default=0):
+            if (
+                rule.confidence >= 0.5
+                and len(kept) < most
+                and len(rivals) < per_class
+                and 10 * rule.support >= max(rivals, default=0)
+            ):
                 kept.append((number, rule))
         return sorted(kept, key=lambda n: order(n[1].decision))
 
     def summary(self) -> list[Block]:
         core = None if self.core is None else core_sentence(self.core)
-        lines = [*self.warnings(), core, self.reduct_sentence(), self.robust_sentence()]
+        lines = [*self.warnings(), self.caveat(), core, self.reduct_sentence(), self.robust_sentence()]
+        lines = [*lines, *self.lead_sentences()] if self.conditions and len(self.classes) != 1 else []
         blocks: list[Block] = [Text(self.headline(), "heading"), *(Text(line) for line in lines if line)]
         if best := self.best_rules():
             blocks += [
-                Text(f"The most useful of {plural(len(self.rules or ()), 'rule')}", "heading"),
+                Text(f"The most useful rules ({len(best)} of {len(self.rules or ()):,})", "heading"),
                 rule_grid(best),
             ]
         return blocks + [Text(f"Cut short: {reason}.") for reason in self.cut_short]

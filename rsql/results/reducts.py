@@ -118,9 +118,10 @@ class Reduct(_ColumnSet):
 
     def summary(self) -> list[Block]:
         columns, size = listing(self.attributes, 200), plural(len(self.attributes), "column")
+        verb = "s" * (len(self.attributes) == 1)
         if self.curve is not None:
             found = (
-                f"{size} predict the decision on rows not seen: {columns}."
+                f"{size} predict{verb} the decision on rows not seen: {columns}."
                 if columns
                 else "No column helps beyond chance."
             )
@@ -128,9 +129,11 @@ class Reduct(_ColumnSet):
             return [Text(found), Text(note), curve_grid(self.curve)]
         if self.approximate:
             share = percent(1 - self.epsilon)
-            claim = f"achieve at least {share} of what all the columns do, by {self.measure} (an approximate reduct)"
+            claim = (
+                f"achieve{verb} at least {share} of what all the columns do, by {self.measure} (an approximate reduct)"
+            )
         else:
-            claim = f"tell as much as all the columns do, by {self.measure} (a reduct)"
+            claim = f"tell{verb} as much as all the columns do, by {self.measure} (a reduct)"
         blocks: list[Block] = [
             Text(f"{size} {claim}: {columns}." if columns else "No column is needed: the reduct is empty.")
         ]

@@ -79,13 +79,13 @@ def _findings(a: Analysis) -> list[Part]:
             tiles.append(Tile(f"{len(names):,} of {len(a.conditions):,}", meaning, term))
     if a.robust and a.curve:
         right = percent(a.curve[len(a.robust)].held_out)
-        tiles.append(Tile(right, "right on rows not seen", f"held out, {plural(len(a.robust), 'robust column')}"))
+        tiles.append(Tile(right, "right on rows not seen", f"held out; {percent(a.curve[0].held_out)} with no column"))
     cut = [f"{plural(len(a.cut_short), 'part')} cut short: see the end of the report."] if a.cut_short else []
     return [
         Text(a.headline(), "lead"),
         *(Text(warning, "warning") for warning in a.warnings()),
         Tiles(tiles),
-        *(Text(line) for line in (a.reduct_sentence(), a.robust_sentence()) if line),
+        *(Text(line) for line in (a.caveat(), a.reduct_sentence(), a.robust_sentence(), *a.lead_sentences()) if line),
         *(Text(line, "note") for line in cut),
     ]
 

@@ -33,6 +33,7 @@ _FINE_BINS = 20
 _CLIMBERS = 24
 _ROUNDS = 40
 _PATIENCE = 3
+_LEAST_LIFT = 2
 _WORK = 500_000_000  # rows x climbers x features, summed over the rounds
 
 
@@ -43,24 +44,35 @@ def auto_rules(
     max_length: int,
     min_support: int,
     min_confidence: float,
+    wanted: Any,
 ) -> tuple[list[Rule], Any, bool, Prepared]:
-    """The rules, the default decision, whether the search ended by itself, and the table with `refine` cut finer."""
+    """The rules, the default decision, whether the search ended by itself, and the table with `refine` cut finer.
+
+    With a `wanted` decision the rules are for it alone, and need only make it much likelier than usual.
+    """
     encoding = Encoding(_finer(prepared, refine))
     table, backend = encoding.table, prepared.backend
-    sampler = Sampler(table, _SAMPLE_ROWS, seed)
+    sizes, rules, finished = class_sizes(table), [], True
+    decisions, default = encoding.decisions(sizes), sizes.most_common(1)[0][0]
+    target = next((code for code, decision in decisions.items() if decision == wanted), None)
+    training, size = table, table.total
+    if target is not None:
+        # After this thinning, a rule is right more often than wrong exactly if its confidence passes the bar.
+        bar = min(0.5, max(min_confidence, _LEAST_LIFT * sizes[target] / table.total))
+        training, size = table.against_the_rest(target).thinned(bar / (1 - bar), seed + 1, only=0), sizes[target]
+    sampler = Sampler(training, _SAMPLE_ROWS, seed)
     attributes, pair = _screen(sampler)
     features = Features(encoding, sampler.rows, attributes)
-    sizes, rules, finished = class_sizes(table), [], True
-    default = sizes.most_common(1)[0][0]
-    if features.features and len(sizes) > 1 and max_length:
+    sampled = class_sizes(sampler.rows)
+    if features.features and len(sampled) > 1 and max_length and (wanted is None or target is not None):
         rows = Coded.of(backend, features.layout, merged(features.layout, features.select(sampler.rows)), table.total)
         seeds = [s for attribute in members(pair) for s in _seeds(features, attribute, prepared.conditions[attribute])]
-        share = class_sizes(rows).total() / table.total
-        learner = _Learner(features, rows, max_length, min_support * share, min_confidence, seed)
+        share = (sampled.total() if target is None else sampled[1]) / size
+        learner = _Learner(features, rows, max_length, min_support * share, min_confidence, seed, target is not None)
         finished = learner.learn(seeds)
-        rules, default = learner.choice.rules, learner.choice.default
+        rules, default = learner.choice.rules, learner.choice.default if target is None else default
+        rules = rules if target is None else [(target, mask) for _, mask in rules]
     with backend.overtime():
-        decisions = encoding.decisions(sizes)
         counted = zip(rules, _recount(features, table, rules), strict=True)
         spelled = [
             Rule.counted(features.conditions(mask), decisions[d], *counts, sizes[d], table.total)
@@ -121,13 +133,15 @@ class _Learner:
         min_support: float,
         min_confidence: float,
         seed: int,
+        one_sided: bool,
     ) -> None:
+        """`one_sided`: rules only for decision 1, with 0 as the default."""
         self.features, self.rows, self.backend = features, rows, rows.backend
         self.limits, self.rng = (min_support, min_confidence), random.Random(seed)
         self.grower = Grower(features, rows, max_length)
         self.sizes = class_sizes(rows)
-        default, size = self.sizes.most_common(1)[0]
-        self.choice = Choice([], default, self.sizes.total() - size, math.inf)
+        self.one_sided, self.defaults = one_sided, [0] if one_sided else [d for d, _ in self.sizes.most_common(2)]
+        self.choice = Choice([], self.defaults[0], self.sizes.total() - self.sizes[self.defaults[0]], math.inf)
 
     def learn(self, seeds: Sequence[tuple[int, int]]) -> bool:
         """Each round grows rules for the rows that the chosen ones leave, then chooses again."""
@@ -143,8 +157,8 @@ class _Learner:
                     grown = self._grow(seeds)
                 candidates = list(dict.fromkeys([anything, *self.choice.rules, *spare, *grown]))
                 pool = Pool(features, self.rows, candidates, *self.limits)
-                before, defaults = self.choice, [decision for decision, _ in self.sizes.most_common(2)]
-                self.choice, tried = pool.best(before, defaults)
+                before = self.choice
+                self.choice, tried = pool.best(before, self.defaults)
                 spare = list(dict.fromkeys([*tried, *pool.broadest(self.choice.default)]))
                 idle = idle + 1 if self.choice.bits > before.bits * 0.998 else 0
                 if idle == _PATIENCE:
@@ -175,6 +189,8 @@ class _Learner:
         for decision, uncovered, is_right, size in self.backend.query(
             f"SELECT d, decider < 0, is_right, SUM(w) FROM {state} AS t GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
         ):
+            if self.one_sided and decision == 0:
+                continue
             if not is_right:
                 needs[decision, MEND if self.choice.rules else BROAD] += int(size)
             if uncovered and self.choice.rules and not is_right:

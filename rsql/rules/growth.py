@@ -16,6 +16,7 @@ Array = NDArray[np.float64]
 
 _MOVES = 10
 _LEAST_CAUTION = 1
+_FEW_VALUES = 7
 _FULL = 100  # the worth of a row, in the whole numbers that SQL adds up
 
 
@@ -57,6 +58,7 @@ class Grower:
         self.slots = np.arange(widths.max())
         self.real = self.slots < widths[:, None]
         self.ordered = np.array([feature.ordered for feature in features.features])
+        self.many_valued = ~self.ordered & (widths > _FEW_VALUES)
 
     def counts(self, state: str, climbers: Sequence[Climber]) -> tuple[Array, Array]:
         """Good and bad rows (climber x feature x slot) among those that meet all the rule's other conditions.
@@ -154,6 +156,7 @@ class Grower:
             score = kept / (matched + climber.caution)
             allowed = self._best_slots(good - score * rows, rows)
             scores = (good * allowed).sum(axis=1) / ((rows * allowed).sum(axis=1) + climber.caution)
+            scores[self.many_valued & ~_beyond_chance(good, rows, allowed)] = 0
             # At an equal score, a condition is better gone.
             free = good.sum(axis=1) / (rows.sum(axis=1) + climber.caution) * (1 + 1e-6)
             dropping = ~unused & (free >= scores)
@@ -193,3 +196,20 @@ class Grower:
             only_missing = (scale[:, 0] > rises.max(axis=1))[:, None]
             chosen[self.ordered] = np.where(only_missing, self.slots == 0, inside) & self.real[self.ordered]
         return chosen
+
+
+def _information(part: Array, whole: Array) -> Array:
+    """The bits that tell which `part` of the `whole`."""
+
+    def spread(count: Array) -> Array:
+        return count * np.log2(np.maximum(count, 1e-9))
+
+    return spread(whole) - spread(part) - spread(whole - part)
+
+
+def _beyond_chance(good: Array, rows: Array, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each set of values tells more about the rows than it takes to name. Some set always seems to help."""
+    inside, matched = (good * allowed).sum(axis=1), (rows * allowed).sum(axis=1)
+    wanted, total, seen = good.sum(axis=1), rows.sum(axis=1), rows > 0
+    left = _information(inside, matched) + _information(wanted - inside, total - matched)
+    return _information(wanted, total) - left > _information(1.0 * (seen & allowed).sum(axis=1), 1.0 * seen.sum(axis=1))

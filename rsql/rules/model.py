@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, get_args
 
@@ -17,6 +17,7 @@ from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule, premise_sql
 
 FORMAT = "rsql-model"
 CONFLICTS = "first rule"  # of the rules that match a row, the earliest in the list decides
+_FALSE_WORDS, _TRUE_WORDS = {"false", "f", "no", "n"}, {"true", "t", "yes", "y"}
 
 Columns = Mapping[str, tuple[str, Kind]]  # each attribute's comparable value and kind
 
@@ -28,6 +29,8 @@ class Model:
     bins: Mapping[str, Bins]
     rules: tuple[Rule, ...]
     default: Any
+    # Text columns of yes and no: their words for false and for true. Most engines load such a column as BOOLEAN.
+    flags: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def text_columns(self) -> list[str]:
@@ -42,7 +45,7 @@ class Model:
                 column = rows.source.column(name)
             except InputError as error:
                 raise InputError(f"the model needs a column that the table lacks: {error}") from error
-            if _family(column.kind) != _family(kind):
+            if _family(column.kind) != _family(kind) and not (column.kind == "boolean" and name in self.flags):
                 present = rows.backend.query(rows.select({"v": "1"}, only=rows.present([column])) + " LIMIT 1")
                 require(not present, f"column {name!r} is {column.kind} here, but the model learned it as {kind}")
                 empty.add(name)
@@ -50,8 +53,14 @@ class Model:
 
     def bind(self, rows: Rows, empty: Collection[str] = ()) -> Columns:
         columns = {name: rows.source.column(name) for name in self.columns}
-        bound = {name: (rows.comparable(column), column.kind) for name, column in columns.items()}
+        bound = {n: self._operand(n, rows.raw(column), column.kind, rows.dialect) for n, column in columns.items()}
         return bound | {name: ("NULL", self.columns[name]) for name in bound if name in empty}
+
+    def _operand(self, name: str, column: str, kind: Kind, dialect: Dialect) -> tuple[str, Kind]:
+        if name not in self.flags:
+            return dialect.comparable(column, kind), kind
+        text, (no, yes) = dialect.comparable(column, "text"), map(dialect.string, self.flags[name])
+        return f"CASE {text} WHEN 'false' THEN {no} WHEN 'true' THEN {yes} ELSE {text} END", "text"
 
     def _first_match(self, columns: Columns, dialect: Dialect, outcomes: list[str], otherwise: str) -> str:
         premises = (premise_sql(rule.conditions, columns, dialect) for rule in self.rules)
@@ -90,7 +99,7 @@ class Model:
     def select(self, rows: Rows) -> Select | str:
         """One SELECT over a table like the one learned from, which may lack the decision."""
         dialect = rows.dialect
-        columns = {n: (dialect.comparable(f"t.{dialect.identifier(n)}", k), k) for n, k in self.columns.items()}
+        columns = {n: self._operand(n, f"t.{dialect.identifier(n)}", k, dialect) for n, k in self.columns.items()}
         outputs = {
             n: self._first_match(columns, dialect, *outcome) for n, outcome in self._outcomes(dialect, False).items()
         }
@@ -112,10 +121,17 @@ class Model:
             "cuts": {name: bins.cuts for name, bins in self.bins.items()},
             "labels": {name: bins.names for name, bins in self.bins.items() if bins.names},
             "kinds": {name: bins.kind for name, bins in self.bins.items()},
+            "flags": self.flags,
             "conflicts": CONFLICTS,
             "default": self.default,
             "rules": self.rules,
         }
+
+
+def flag_words(values: Collection[str]) -> tuple[str, str] | None:
+    """The words for false and for true, if these are a column's only values."""
+    no, yes = ([v for v in values if v.lower() in words] for words in (_FALSE_WORDS, _TRUE_WORDS))
+    return (no[0], yes[0]) if len(values) == 2 and no and yes else None
 
 
 def _family(kind: Kind) -> str:
@@ -167,4 +183,6 @@ def _parse(document: dict[str, Any]) -> Model:
 
     cuts, labels = stored.cuts_and_labels(document, "it")
     bins = {name: Bins.given(name, kinds[name], listed, labels.get(name)) for name, listed in cuts.items()}
-    return Model(columns, decisions, bins, tuple(map(rule, document["rules"])), decision(document["default"]))
+    flags = {name: words for name, listed in document.get("flags", {}).items() if (words := flag_words(listed))}
+    require(len(flags) == len(document.get("flags", ())) and all(columns[n] == "text" for n in flags), "bad flags")
+    return Model(columns, decisions, bins, tuple(map(rule, document["rules"])), decision(document["default"]), flags)

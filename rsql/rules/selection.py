@@ -18,6 +18,7 @@ Candidate = tuple[int, Mask]  # a decision, and the rule's mask
 # Conditions overlap, so a rule can be named in fewer bits than a plain listing of them takes.
 _BIT_PRICE = 0.65
 _RULE_BITS = 2
+_FEWER_ERRORS = 0.9  # than guessing the rule's decision for every row
 _TELLING = 0.1  # the least that a rule shown only for the reader must tell
 
 
@@ -71,19 +72,26 @@ class Pool:
         self.prices = [_BIT_PRICE * features.bits(mask) + _RULE_BITS for _, mask in candidates]
         _, classes = np.unique(self.decisions, return_inverse=True)
         self.total, self.classes = self.weights.sum(), classes.max() + 1
-        # Each rule must be true on its own, not only after those before it: its decision is its rows' commonest.
-        commonest = [np.bincount(classes[m], self.weights[m]).max(initial=1) for m in self.matches]
-        self.usable = [
-            n
-            for n in numbers
-            if any(candidates[n][1]) and self.support[n] >= max(min_support, min_confidence * sizes[n], commonest[n])
-        ]
+        shares = {int(d): self.weights[self.decisions == d].sum() / self.total for d in np.unique(self.decisions)}
+
+        # When one class dominates, errors gather in a few risky places, where they are cheaper to list.
+        self.contested = self.total * min(1, math.sqrt(2 * (1 - max(shares.values()))))
+
+        def stands_alone(number: int) -> bool:
+            """Its decision is its rows' commonest, and clearly commoner than elsewhere, whatever other rules do."""
+            matches, (decision, mask) = self.matches[number], candidates[number]
+            commonest = np.bincount(classes[matches], self.weights[matches]).max(initial=1)
+            bar = max(min_confidence, 1 - _FEWER_ERRORS * (1 - shares.get(decision, 0)))
+            return any(mask) and bool(self.support[number] >= max(min_support, bar * sizes[number], commonest))
+
+        self.usable = list(filter(stands_alone, numbers))
 
     def error_bits(self, errors: float) -> float:
         """The bits that list the rows that the rules get wrong, and their decisions."""
-        errors = min(errors, self.total * (1 - 1 / max(self.classes, 2)))
-        which = math.lgamma(self.total + 1) - math.lgamma(errors + 1) - math.lgamma(self.total - errors + 1)
-        return which / math.log(2) + errors * math.log2(max(self.classes - 1, 1))
+        rows = self.contested
+        few = min(errors, rows / 3)  # past a third, each further error costs a bit
+        which = (math.lgamma(rows + 1) - math.lgamma(few + 1) - math.lgamma(rows - few + 1)) / math.log(2)
+        return which + errors - few + errors * math.log2(max(self.classes - 1, 1))
 
     def best(self, earlier: Choice, defaults: Iterable[int]) -> tuple[Choice, list[Candidate]]:
         """The best of mending the earlier choice and of starting afresh with each default; and all their rules."""
@@ -98,7 +106,8 @@ class Pool:
         matches, hits = self.matches[number], self.hits[number]
         size = self.weights[self.decisions == self.candidates[number][0]].sum()
         strays = (self.weights[matches].sum() - hits.sum()) / max(self.total - size, 1)
-        return float(((hits * counted).sum() - self.prices[number]) / size - 2 * strays)
+        length = _TELLING / 2 * sum(map(bool, self.candidates[number][1]))
+        return float(((hits * counted).sum() - self.prices[number]) / size - 2 * strays - length)
 
     def broadest(self, decision: int) -> list[Candidate]:
         own = [number for number in self.usable if self.candidates[number][0] == decision]

@@ -47,12 +47,11 @@ def _open_on_server(backend: Backend, source: object) -> Source:
             "give a table name or a SELECT, or leave out the connection to analyse it locally"
         )
     text = os.fspath(source)
-    parquet = getattr(backend, "parquet", None)
-    if parquet and ("/" in text or text.endswith(".parquet")) and not _is_select(backend, text):
+    if ("/" in text or text.endswith(".parquet")) and '"' not in text and not _is_select(backend, text):
         from rsql.sources.tables import describe
 
         standalone = f"parquet.{backend.dialect.identifier(text)}"
-        return describe(backend, parquet(text), paths.stem(text), standalone)
+        return describe(backend, backend.parquet(text), paths.stem(text), standalone)
     return _open_table(backend, text)
 
 

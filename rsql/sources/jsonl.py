@@ -34,7 +34,8 @@ def _records(path: str, label: str, options: ReadOptions, decoder: json.JSONDeco
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise InputError(f"{label}, line {number}: not a whole JSON object; JSON Lines has one on each line")
+            found = "an array" if line.lstrip().startswith("[") else "not a whole JSON object"
+            raise InputError(f"{label}, line {number}: {found}; JSON Lines has one object on each line")
         yield record
 
 

@@ -1,0 +1,47 @@
+"""From the class that a user names to the decision that they mean."""
+
+from dataclasses import replace
+from typing import Any
+
+from rsql.coded import scores
+from rsql.coded.encoding import Encoding
+from rsql.errors import InputError, unknown
+from rsql.prepare import values
+from rsql.prepare.table import Prepared
+from rsql.queries.text import equal, numbered
+
+MAX_CLASSES = 10_000
+
+
+def find_class(prepared: Prepared, wanted: Any) -> Any:
+    """The decision that a user means by a value, or by its text."""
+    prepared.need_decision("--class")
+    encoding = Encoding(replace(prepared, conditions=()))
+    encoding.require_classes(MAX_CLASSES, "the limit is")
+    known = list(encoding.decisions(scores.class_sizes(encoding.table)).values())
+    several = len(prepared.decisions) > 1
+    parts = (wanted if isinstance(wanted, tuple | list) else str(wanted).split(",")) if several else [wanted]
+    try:
+        pairs = zip(parts, prepared.decisions, strict=True)
+        typed = tuple(values.parse(part, "text" if a.bins else a.column.kind, a.name) for part, a in pairs)
+    except (InputError, ValueError):
+        typed = ()
+    for decision in known:
+        if (decision if several else (decision,)) == typed:
+            return decision
+    raise unknown("class", str(wanted), (",".join(map(values.show, d)) if several else values.show(d) for d in known))
+
+
+def has_decision(prepared: Prepared, decision: Any) -> str:
+    rows, parts = prepared.rows, decision if len(prepared.decisions) > 1 else (decision,)
+    return equal((rows.value(a, labelled=True) for a in prepared.decisions), map(rows.dialect.literal, parts))
+
+
+def commonest(prepared: Prepared, besides: Any = None) -> Any:
+    """The decision of most rows: not `besides`, if there is another."""
+    rows = prepared.rows
+    decision = numbered("d", map(rows.value, prepared.decisions))
+    listed = ", ".join(decision)
+    sizes = f"SELECT {listed} FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t GROUP BY {listed}"
+    leaders = map(prepared.decision_of, rows.backend.query(f"{sizes} ORDER BY SUM(w) DESC, {listed} LIMIT 2"))
+    return min(leaders, key=lambda leader: leader == besides)
