@@ -10,7 +10,7 @@ from rsql.reducts.steering import significant_steps
 
 _CLAUSES_PER_ROUND = 300
 _FEW_ROWS = 3000  # unsettled rows that clauses finish off better than scores do
-_SHORTENING_ROUNDS = 8
+_SHORTENING_ROUNDS = 6
 _NARROW_WORDS = 8
 _FEW_COLUMNS = 6
 

@@ -58,7 +58,7 @@ def all_reducts(search: Search, start: int, max_size: int | None, limit: int) ->
 def some_reducts(search: Search, start: int, limit: int) -> Found:
     """A quick look: all of them if they are few, or else some that are about as short as `start`."""
     reducts = {start}
-    complete = _gather(search, math.inf, limit, reducts, rounds=8)
+    complete = _gather(search, math.inf, limit, reducts, rounds=5)
     if not complete:
         _look_near(search, start, limit, reducts)
     return Found(by_size({start, *by_size(reducts - {start})[: limit - 1]}), complete)

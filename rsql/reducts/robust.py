@@ -7,7 +7,6 @@ from fractions import Fraction
 from itertools import combinations
 from typing import NamedTuple
 
-from rsql.coded.conflicts import SAMPLE_ROWS
 from rsql.coded.layout import members, set_of
 from rsql.coded.scores import class_sizes
 from rsql.coded.signal import Sampler, affordable, critical, signals
@@ -21,7 +20,7 @@ _LEAST_GAIN = 0.003  # of the decision's impurity: in a big table, even useless 
 _SLACK = 2  # standard errors by which held-out accuracy may fall below its peak
 _IMBALANCE = 8
 _PAIR_COLUMNS = 150
-_CURVE_ROWS = 50_000
+_CURVE_ROWS = 20_000
 
 
 class Quality(NamedTuple):
@@ -54,7 +53,7 @@ def _significant(search: Search, seed: int) -> list[Step]:
     if not search.width:
         return steps
     rows = _balanced(table, seed)
-    sampler = Sampler(rows, affordable(search.width, 2 * SAMPLE_ROWS), seed)
+    sampler = Sampler(rows, affordable(search.width), seed)
     least, fresh = _LEAST_GAIN * impurity(sampler.rows), copy(sampler)
     while True:
         chosen = set_of(outcome(steps))
@@ -72,7 +71,7 @@ def _significant(search: Search, seed: int) -> list[Step]:
         if rows is not table:
             closer = Sampler(_balanced(table.mixed(others), seed), sampler.target, seed)
         signal = signals(closer.rows, others, [1 << attribute])[0]
-        if signal.z < critical(_LEVEL, search.width) and closer.follow(others, signal.paired_rows):
+        if signal.z < critical(_LEVEL, 1) and closer.follow(others, signal.paired_rows):
             signal = signals(closer.rows, others, [1 << attribute])[0]
         if signal.z < critical(0.05, 1):
             steps.append(Step("drop", attribute))
@@ -129,7 +128,7 @@ def curve(table: Coded, order: Sequence[int], seed: int) -> Curve:
         if length:
             guessed = "CASE WHEN c - 1 > rival THEN 1 WHEN c - 1 < rival THEN 0 ELSE guessed END"
             same = equal(prefixed("t", [*parents, "d"]), prefixed("up", [*numbered("b", parents), "d"]))
-            cells = f"SELECT t.*, guessed FROM ({cells}) AS t JOIN rsql_level{length - 1} AS up ON {same}"
+            cells = f"SELECT t.*, guessed FROM ({cells}) AS t LEFT JOIN rsql_level{length - 1} AS up ON {same}"
         return (
             f"rsql_level{length} AS (SELECT {block}, d, c, place, rival, {guessed} AS guessed FROM ("
             "SELECT t.*, ROW_NUMBER() OVER by_size AS place, CASE WHEN ROW_NUMBER() OVER by_size = 1 "

@@ -32,7 +32,7 @@ _COLUMNS = 60
 _FINE_BINS = 20
 _CLIMBERS = 24
 _ROUNDS = 40
-_PATIENCE = 3
+_PATIENCE = 2
 _LEAST_LIFT = 2
 _WORK = 500_000_000  # rows x climbers x features, summed over the rounds
 
@@ -84,12 +84,13 @@ def auto_rules(
 def _finer(prepared: Prepared, names: Sequence[str]) -> Prepared:
     """Bins chosen for a whole column are too coarse for a rule, which may want a cut that matters only locally."""
     attributes = [attribute for attribute in prepared.conditions if attribute.name in names]
+    fine = min(_FINE_BINS, max(10, prepared.rows.total // 100))
     finer: dict[str, Bins] = {}
     for attribute, histogram in zip(
         attributes, histograms(prepared.profile, [a.column for a in attributes]), strict=True
     ):
         assert attribute.bins
-        cuts = {*attribute.bins.cuts, *histogram.cuts(equal_frequency(histogram.counts, _FINE_BINS))}
+        cuts = {*attribute.bins.cuts, *histogram.cuts(equal_frequency(histogram.counts, fine))}
         finer[attribute.name] = (
             replace(attribute.bins, cuts=tuple(sorted(cuts))) if len(cuts) < SLOTS - 1 else attribute.bins
         )
@@ -145,7 +146,8 @@ class _Learner:
 
     def learn(self, seeds: Sequence[tuple[int, int]]) -> bool:
         """Each round grows rules for the rows that the chosen ones leave, then chooses again."""
-        features, pool, idle, finished = self.features, None, 0, False
+        features, idle, finished = self.features, 0, False
+        pool: Pool | None = None
         spare: list[Candidate] = []
         # A rule that matches every row makes the pool count the rows that no other rule matches.
         anything: Candidate = (self.choice.default, (0,) * len(features.features))
@@ -154,13 +156,13 @@ class _Learner:
             for _ in range(rounds):
                 self.backend.progress(f"growing rules: {len(self.choice.rules)} so far")
                 with self.backend.scope():
-                    grown = self._grow(seeds)
+                    grown = self._grow(seeds, pool.per_error(self.choice.errors) if pool else math.inf)
                 candidates = list(dict.fromkeys([anything, *self.choice.rules, *spare, *grown]))
                 pool = Pool(features, self.rows, candidates, *self.limits)
                 before = self.choice
                 self.choice, tried = pool.best(before, self.defaults)
                 spare = list(dict.fromkeys([*tried, *pool.broadest(self.choice.default)]))
-                idle = idle + 1 if self.choice.bits > before.bits * 0.998 else 0
+                idle = idle + 1 if self.choice.bits > before.bits * 0.998 - 2 else 0
                 if idle == _PATIENCE:
                     break
             finished = True
@@ -183,7 +185,7 @@ class _Learner:
             f"JOIN {self.backend.dialect.constants('claims', claims)} ON number = decider"
         )
 
-    def _grow(self, seeds: Sequence[tuple[int, int]]) -> list[Candidate]:
+    def _grow(self, seeds: Sequence[tuple[int, int]], per_error: float) -> list[Candidate]:
         state, rng = self._state(), self.rng
         needs: Counter[tuple[int, Aim]] = Counter()
         for decision, uncovered, is_right, size in self.backend.query(
@@ -207,7 +209,7 @@ class _Learner:
         for at, (decision, mask) in rng.sample(chosen, min(len(chosen), _CLIMBERS // 2)):
             caution = self.sizes[decision] * rng.choice((0.3, 0.03, 0.003)) + 2
             climbers.append(Climber(decision, mask, MEND, caution, replaces=at))
-        return self.grower.climb(state, climbers)
+        return self.grower.climb(state, climbers, per_error)
 
 
 def _recount(features: Features, table: Coded, rules: Sequence[Candidate]) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -88,17 +89,19 @@ class Grower:
         places = dialect.constants("places", {"word": [f.word for f in fields], "mask": [f.mask for f in fields]})
         own_word = pick("word", [str(at) for at in range(1, len(words))], words)
         missed_word = " ".join(f"WHEN {bits} <> 0 THEN {at}" for at, bits in enumerate(broken))
+        span = len(words) * 64 + len(self.slots)
         found = self.rows.backend.query(
             f"WITH rsql_near AS ({near}) "
-            "SELECT climber, word, slot, CAST(SUM(good) AS BIGINT), CAST(SUM(bad) AS BIGINT) FROM ("
+            f"SELECT climber * {span} + word * 64 + {dialect.bit_count('(slot - 1)')}, "
+            "CAST(SUM(good) AS BIGINT), CAST(SUM(bad) AS BIGINT) FROM ("
             f"SELECT climber, word, {own_word} & mask AS slot, good, bad "
             f"FROM rsql_near CROSS JOIN {places} WHERE misses = 0 UNION ALL "
             f"SELECT climber, CASE {missed_word} END, {chained('|', list(broken))}, good, bad "
             "FROM rsql_near WHERE misses = 1) AS t GROUP BY climber, word, slot"
         )
-        table = np.array(found, dtype=np.int64).reshape(-1, 5)
-        by_bit = np.zeros((2, len(climbers), len(words) * 64 + len(self.slots)))
-        by_bit[:, table[:, 0], table[:, 1] * 64 + np.bitwise_count(table[:, 2] - 1)] = table[:, 3:].T
+        table = np.fromiter(chain.from_iterable(found), np.int64, 3 * len(found)).reshape(-1, 3)
+        by_bit = np.zeros((2, len(climbers), span))
+        by_bit.reshape(2, -1)[:, table[:, 0]] = table[:, 1:].T
         starts = np.array([field.word * 64 + field.shift for field in fields])
         good, bad = by_bit[:, :, starts[:, None] + self.slots] * self.real
         return good / _FULL, bad / _FULL
@@ -128,8 +131,8 @@ class Grower:
         allowed = range(max(slot - reach, min(slot, 1)), slot + reach + 1)
         return feature, sum(1 << other for other in range(width) if other not in allowed)
 
-    def climb(self, state: str, climbers: list[Climber]) -> list[tuple[int, Mask]]:
-        """Every rule that the climbers pass through, as (decision, mask)."""
+    def climb(self, state: str, climbers: list[Climber], per_error: float) -> list[tuple[int, Mask]]:
+        """Every rule that the climbers pass through, as (decision, mask). An error saved is worth `per_error` bits."""
         visited = {(c.decision, c.mask): None for c in climbers if any(c.mask)}
         for move in range(_MOVES):
             if not climbers:
@@ -138,20 +141,23 @@ class Grower:
             moved = []
             for climber, own_good, own_bad in zip(climbers, good, bad, strict=True):
                 climber.pinned = climber.pinned if move < 2 else -1
-                if self._move(climber, own_good, own_bad) and (climber.decision, climber.mask) not in visited:
+                kept = self._move(climber, own_good, own_bad)
+                if kept and (climber.decision, climber.mask) not in visited:
                     visited[climber.decision, climber.mask] = None
-                    moved.append(climber)
+                    # A rule too narrow to pay for itself would only get narrower.
+                    if kept * per_error > self.features.bits(climber.mask) / 2:
+                        moved.append(climber)
             climbers = moved
         return list(visited)
 
-    def _move(self, climber: Climber, good: Array, bad: Array) -> bool:
-        """Gives one feature its best condition, given the others. False if none improves the rule."""
+    def _move(self, climber: Climber, good: Array, bad: Array) -> float:
+        """Gives one feature its best condition, given the others. Returns the good rows left; 0 if no move helps."""
         current = (np.array(climber.mask)[:, None] >> self.slots & 1 == 0) & self.real
         unused = np.array(climber.mask) == 0
         rows = good + bad
         kept, matched = (good * current)[0].sum(), (rows * current)[0].sum()
         if not kept:
-            return False
+            return 0
         while True:
             score = kept / (matched + climber.caution)
             allowed = self._best_slots(good - score * rows, rows)
@@ -169,9 +175,9 @@ class Grower:
             if scores[best] > score * (1 + 1e-9):
                 forbidden = 0 if dropping[best] else int(((self.real & ~allowed)[best] << self.slots).sum())
                 climber.mask = (*climber.mask[:best], forbidden, *climber.mask[best + 1 :])
-                return True
+                return float((good * (self.real if dropping[best] else allowed))[best].sum())
             if climber.caution <= _LEAST_CAUTION:
-                return False
+                return 0
             climber.caution = max(climber.caution / 3, _LEAST_CAUTION)
 
     def _best_slots(self, gains: Array, rows: Array) -> NDArray[np.bool_]:

@@ -93,9 +93,12 @@ class Pool:
         which = (math.lgamma(rows + 1) - math.lgamma(few + 1) - math.lgamma(rows - few + 1)) / math.log(2)
         return which + errors - few + errors * math.log2(max(self.classes - 1, 1))
 
+    def per_error(self, errors: float) -> float:
+        return max(self.error_bits(errors + 1) - self.error_bits(errors), 1)
+
     def best(self, earlier: Choice, defaults: Iterable[int]) -> tuple[Choice, list[Candidate]]:
         """The best of mending the earlier choice and of starting afresh with each default; and all their rules."""
-        per_error = max(self.error_bits(earlier.errors / 2 + 1) - self.error_bits(earlier.errors / 2), 1)
+        per_error = self.per_error(earlier.errors / 2)
         place = {candidate: number for number, candidate in enumerate(self.candidates)}
         tries = [([place[rule] for rule in earlier.rules], earlier.default), *(([], d) for d in defaults)]
         choices = [_List(self, start, default).improved(per_error) for start, default in tries]
@@ -164,7 +167,7 @@ class _List:
         for _ in range(2):
             self._add_worthwhile(per_error)
             errors = self.pool.total - self.right.sum()
-            per_error = max(self.pool.error_bits(errors + 1) - self.pool.error_bits(errors), 1)
+            per_error = self.pool.per_error(errors)
             self._drop_worthless(per_error)
         return self.choice()
 
