@@ -6,7 +6,7 @@ from statistics import mean
 import pandas as pd
 from harness import PUBLIC, SEED, peer, public, verdict
 from planted import planted
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 import rsql
@@ -63,7 +63,8 @@ def accuracy():
         for train, test in folds:
             ours = rsql.table(frame.iloc[train], decision).evaluate(test=frame.iloc[test])
             sizes = {"max_leaf_nodes": [2**power for power in range(1, 10)]}
-            tree = GridSearchCV(DecisionTreeClassifier(random_state=SEED), sizes, cv=3).fit(x[train], y.iloc[train])
+            inner = KFold(3, shuffle=True, random_state=SEED)
+            tree = GridSearchCV(DecisionTreeClassifier(random_state=SEED), sizes, cv=inner).fit(x[train], y.iloc[train])
             leaves = int(tree.best_estimator_.get_n_leaves())
             scores.append((float(ours.accuracy), tree.score(x[test], y.iloc[test]), ours.rules, leaves))
         lines.append([mean(column) for column in zip(*scores, strict=True)])

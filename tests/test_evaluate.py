@@ -139,3 +139,12 @@ def test_flags_learned_as_words_apply_to_booleans(tmp_path, words):
         ("stay",),
     ]
     assert rsql.table(typed).predict(tmp_path / "model.json").to_arrow()["prediction"].to_pylist() == ["go", "stay"]
+
+
+@pytest.mark.parametrize("options", [{"cuts": {"x": range(1005, 2000, 5)}}, {"binning": "width", "bins": 60}])
+def test_rules_on_very_many_bins_are_ranges_of_the_raw_values(options):
+    data = pa.table({"x": [1000 + at / 2 for at in range(2000)], "d": [at > 1200 for at in range(2000)]})
+    with rsql.table(data, "d", **options) as table:
+        rules = table.rules()
+        assert [len(rules.supporting(n).to_arrow()) for n in range(1, len(rules) + 1)] == [r.support for r in rules]
+        assert table.evaluate(test=data).accuracy > 0.97

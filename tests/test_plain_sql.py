@@ -164,3 +164,28 @@ def test_generated_dialects_parse(dialect):
         results = [table.measure(), table.approximate(1), table.check(["x"]), table.rules(), table.discretize()]
         for result in results:
             assert isinstance(sqlglot.parse_one(result.to_sql("mart.t", dialect), read=dialect), sqlglot.exp.Select)
+
+
+def test_the_sql_behind_an_analysis_gives_its_figures():
+    with rsql.table(FOLDER.parent / "datasets" / "penguins.csv", "species") as table:
+        analysis = table.analyze()
+    found = {field: duckdb.sql(sql).to_arrow_table().to_pylist() for field, sql in analysis.statements().items()}
+    whole = float(analysis.dependency)
+
+    def dependencies(field):
+        return pytest.approx([row["dependency"] for row in found[field]])
+
+    assert [whole] == dependencies("dependency")
+    assert [whole, *(float(point.dependency) for point in analysis.curve[1:])] == dependencies("curve")
+    assert [whole, *(whole - float(a.inner) for a in analysis.significance)] == dependencies("significance")
+    assert [whole] * (1 + len(analysis.reducts)) == dependencies("reducts")
+    assert found["reduct"] == []
+    assert sorted(tuple(row.values()) for row in found["classes"]) == [c[:4] for c in analysis.classes]
+    assert [row["size"] for row in found["conflicts"]] == [block.size for block in analysis.conflicts]
+    assert {(row["column"], row["bin"], row["species"]): row["size"] for row in found["bins"]} == {
+        (name, bin.label, decision): size
+        for name, bins in analysis.bins.items()
+        for bin in bins
+        for decision, size in bin.decisions.items()
+    }
+    assert len(found["rules"]) == analysis.rows

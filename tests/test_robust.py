@@ -73,3 +73,10 @@ def test_curve_agrees_with_the_oracle(shape):
 def test_undefined_combinations_are_refused(shape, options, message):
     with random_case(0, shape).open() as table, pytest.raises(rsql.RsqlError, match=message):
         table.reduct(method="robust", **options)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_few_stray_rows_bring_in_no_pair_of_columns(seed):
+    data, relevant = planted(20_000, 30, 5, noise=0.003, seed=seed)
+    with rsql.table(data, "decision") as table:
+        assert table.reduct(method="robust").attributes == relevant

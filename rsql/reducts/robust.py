@@ -107,7 +107,7 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
         ranked = sorted(zip(signals(screen.rows, chosen, pairs), pairs, strict=True), key=lambda s: -s[0].z)
         nominees = [pair for _, pair in ranked[:8]]
     signal, pair = max(zip(signals(rows, chosen, nominees), nominees, strict=True), key=lambda s: s[0].z)
-    return pair if signal.z > critical(_LEVEL, len(pairs)) and signal.excess >= least * signal.paired_rows else 0
+    return pair if signal.z > critical(_LEVEL / 10, len(pairs)) and signal.excess >= least * signal.paired_rows else 0
 
 
 def curve(table: Coded, order: Sequence[int], seed: int) -> Curve:

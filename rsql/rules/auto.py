@@ -2,6 +2,7 @@
 
 import math
 import random
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -91,9 +92,11 @@ def _finer(prepared: Prepared, names: Sequence[str]) -> Prepared:
     ):
         assert attribute.bins
         cuts = {*attribute.bins.cuts, *histogram.cuts(equal_frequency(histogram.counts, fine))}
-        finer[attribute.name] = (
-            replace(attribute.bins, cuts=tuple(sorted(cuts))) if len(cuts) < SLOTS - 1 else attribute.bins
-        )
+        finer[attribute.name] = replace(attribute.bins, cuts=tuple(sorted(cuts)))
+    # A range needs a slot for each bin, so of too many cuts only every few are offered.
+    for name, bins in ((a.name, finer.get(a.name, a.bins)) for a in prepared.conditions):
+        if bins and len(bins.cuts) > SLOTS - 2:
+            finer[name] = replace(bins, cuts=bins.cuts[:: -(-len(bins.cuts) // (SLOTS - 2))], names=None)
     return prepared.with_bins(finer)
 
 
@@ -119,7 +122,7 @@ def _seeds(features: Features, attribute: int, coarse: Attribute) -> list[tuple[
         if feature.attribute == attribute:
             edges: Sequence[int] = range(feature.width + 1)
             if fine and coarse.bins and feature.ordered:
-                edges = [1, *(fine.cuts.index(cut) + 2 for cut in coarse.bins.cuts), feature.width]
+                edges = [1, *(bisect_left(fine.cuts, cut) + 2 for cut in coarse.bins.cuts), feature.width]
             everything = (1 << feature.width) - 1
             seeds += [(at, everything & ~((1 << end) - (1 << start))) for start, end in pairwise(edges)]
     return seeds
@@ -152,6 +155,7 @@ class _Learner:
         # A rule that matches every row makes the pool count the rows that no other rule matches.
         anything: Candidate = (self.choice.default, (0,) * len(features.features))
         rounds = max(6, min(_ROUNDS, _WORK // (self.rows.size * _CLIMBERS * len(features.features) * 2)))
+        baseline = self.choice.errors
         with suppress(TimeLimitError):
             for _ in range(rounds):
                 self.backend.progress(f"growing rules: {len(self.choice.rules)} so far")
@@ -163,7 +167,8 @@ class _Learner:
                 self.choice, tried = pool.best(before, self.defaults)
                 spare = list(dict.fromkeys([*tried, *pool.broadest(self.choice.default)]))
                 idle = idle + 1 if self.choice.bits > before.bits * 0.998 - 2 else 0
-                if idle == _PATIENCE:
+                # Where rules explain nearly everything, the errors left are likelier exceptions than noise.
+                if idle >= _PATIENCE * (2 if 0 < 8 * self.choice.errors < baseline else 1):
                     break
             finished = True
         if pool is None:
