@@ -34,6 +34,7 @@ _FINE_BINS = 20
 _CLIMBERS = 24
 _ROUNDS = 40
 _PATIENCE = 2
+_NARROW_WORDS = 4
 _LEAST_LIFT = 2
 _WORK = 500_000_000  # rows x climbers x features, summed over the rounds
 
@@ -168,7 +169,9 @@ class _Learner:
                 spare = list(dict.fromkeys([*tried, *pool.broadest(self.choice.default)]))
                 idle = idle + 1 if self.choice.bits > before.bits * 0.998 - 2 else 0
                 # Where rules explain nearly everything, the errors left are likelier exceptions than noise.
-                if idle >= _PATIENCE * (2 if 0 < 8 * self.choice.errors < baseline else 1):
+                # Looking longer for them is cheap while the rows are few words wide.
+                thorough = 0 < 8 * self.choice.errors < baseline and len(features.layout.words) <= _NARROW_WORDS
+                if idle >= _PATIENCE * (2 if thorough else 1):
                     break
             finished = True
         if pool is None:
