@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from rsql.backends.base import Backend, Row, first_line, table_exists
+from rsql.backends.duck_types import kind_of
 from rsql.backends.interrupts import on_interrupt
 from rsql.errors import EngineError, InputError
 from rsql.queries.dialects import DIALECTS, Kind
@@ -20,18 +21,6 @@ from rsql.queries.dialects import DIALECTS, Kind
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("tinyint", "smallint", "integer", "bigint", "hugeint"), "integer"),
-    **dict.fromkeys(("utinyint", "usmallint", "uinteger", "ubigint", "uhugeint"), "integer"),
-    **dict.fromkeys(("float", "double"), "float"),
-    **dict.fromkeys(("timestamp", "timestamp_s", "timestamp_ms", "timestamp_ns"), "timestamp"),
-    **dict.fromkeys(("varchar", "enum", "null"), "text"),
-    **dict.fromkeys(("list", "array", "struct", "map", "union", "blob", "variant", "geometry"), "nested"),
-    "decimal": "decimal",
-    "date": "date",
-    "timestamp with time zone": "instant",
-    "boolean": "boolean",
-}
 _BAD_INPUT = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException, duckdb.NotSupportedError)
 _BATCH_ROWS = 122_880
 
@@ -130,7 +119,7 @@ class DuckDBBackend(Backend):
     def describe(self, select: str) -> list[tuple[str, Kind]]:
         with self.statement(f"DESCRIBE {select}"):
             relation = self.connection.sql(select)
-            return [(n, _KINDS.get(t.id, "other")) for n, t in zip(relation.columns, relation.types, strict=True)]
+            return [(n, kind_of(t.id)) for n, t in zip(relation.columns, relation.types, strict=True)]
 
     def _create(self, name: str, select: str) -> bool:
         self.query(f"CREATE TEMPORARY TABLE {name} AS {select}")

@@ -15,12 +15,13 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import DataFrame, SparkSession, types
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from rsql.backends.base import Backend, Row, table_exists
 from rsql.backends.spark_clients import Classic, Connect
 from rsql.backends.spark_sessions import open_session, quiet, reason
+from rsql.backends.spark_types import kind_of
 from rsql.errors import EngineError, InputError, require
 from rsql.queries.dialects import DIALECTS, Kind
 
@@ -42,17 +43,6 @@ _SETTINGS = {
     "spark.sql.codegen.hugeMethodLimit": "8000",  # HotSpot never compiles a longer method
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
 }
-_KINDS: list[tuple[type | tuple[type, ...], Kind]] = [
-    (types.IntegralType, "integer"),
-    (types.DecimalType, "decimal"),
-    (types.FractionalType, "float"),
-    (types.DateType, "date"),
-    (types.TimestampNTZType, "timestamp"),
-    (types.TimestampType, "instant"),
-    (types.BooleanType, "boolean"),
-    ((types.StringType, types.CharType, types.VarcharType, types.NullType), "text"),
-    ((types.ArrayType, types.MapType, types.StructType, types.BinaryType, types.VariantType), "nested"),
-]
 _BAD_DATA = re.compile(r"SQLSTATE: (0A|21|22|42(?!501))|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE_SCHEMAS")
 _DENIED = re.compile(r"SQLSTATE: 42501|Permission denied|AccessControlException|AccessDenied")
 
@@ -134,7 +124,7 @@ class SparkBackend(Backend):
     def describe(self, select: str) -> list[tuple[str, Kind]]:
         with self.scope(), self.statement(f"DESCRIBE {select}"):
             fields = self._call(lambda: self.session.sql(select).schema.fields)
-        return [(f.name, next((k for t, k in _KINDS if isinstance(f.dataType, t)), "other")) for f in fields]
+        return [(f.name, kind_of(f.dataType)) for f in fields]
 
     def _create(self, name: str, select: str) -> bool:
         # Not a cache: Spark recomputes that when its source is written to, and shares it with the user's.

@@ -5,17 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rsql.errors import InputError, unknown
-from rsql.queries.dialects import Kind
+from rsql.sources.column import Column as Column
 
 # A reader that has seen a column's distinct values hands them on when there are at most this many.
 FEW_VALUES = 256
-
-
-class Column(NamedTuple):
-    name: str  # exactly as the user spelled it
-    sql: str  # its typed value, as an expression over the source's relation
-    kind: Kind
-    values: frozenset[Any] | None = None  # every distinct value, None for missing, if known and few
 
 
 class Cells(NamedTuple):
