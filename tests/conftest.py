@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import servers
+import typed_tables
 
+from rsql.cli import run
 from rsql.queries.dialects import DIALECTS
 
 _table_names = (f"loaded_{n}" for n in itertools.count())
@@ -162,3 +164,26 @@ def engine(request):
 @pytest.fixture(params=["duckdb", "postgres"])
 def fast_engine(request):
     return request.getfixturevalue(f"{request.param}_engine")
+
+
+@pytest.fixture
+def store(request, tmp_path):
+    """Puts columns from `typed_tables` on one of its routes."""
+
+    def stored(columns, route):
+        engine = request.getfixturevalue("postgres_engine" if route == "postgres" else "duckdb_engine")
+        return typed_tables.store(columns, route, engine, tmp_path)
+
+    return stored
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command line that must succeed, and returns its standard output."""
+
+    def output(*arguments):
+        status, printed = run(list(map(str, arguments))), capsys.readouterr()
+        assert status == 0, printed.err
+        return printed.out
+
+    return output
