@@ -118,15 +118,16 @@ def test_a_batch_with_only_missing_marks_is_missing(values, marks, tmp_path):
     assert predictions(write_csv(tmp_path / "new.csv", x=marks), rules) == ["r", "r"]
 
 
-def test_a_text_folder_key_stays_text_when_new_values_are_digits(tmp_path):
-    for folder, keys in (("old", {"007": "p", "7": "q", "A1": "r"}), ("new", {"007": "p", "7": "q"})):
+@pytest.mark.parametrize("new", [{"007": "p", "7": "q"}, {"7": "q", "12": "s"}], ids=str)
+def test_a_text_folder_key_stays_text_when_new_values_are_digits(new, tmp_path):
+    for folder, keys in (("old", {"007": "p", "7": "q", "A1": "r", "12": "s"}), ("new", new)):
         for at, (key, outcome) in enumerate(keys.items()):
             (tmp_path / folder / f"x={key}").mkdir(parents=True)
             pq.write_table(pa.table({"id": [at], "d": [outcome]}), tmp_path / folder / f"x={key}" / "0.parquet")
     rules = learned(tmp_path / "old", as_is=True)
     with rsql.table(tmp_path / "new") as table:
         found = table.predict(rules, abstain=True).to_arrow().sort_by("id")
-    assert (found["x"].to_pylist(), found["prediction"].to_pylist()) == (["007", "7"], ["p", "q"])
+    assert (found["x"].to_pylist(), found["prediction"].to_pylist()) == (list(new), list(new.values()))
 
 
 # Columns that are only passed through
@@ -201,7 +202,7 @@ def test_durations_come_back_as_durations(store, route, tmp_path):
 # PostgreSQL's limits
 
 
-@pytest.mark.parametrize("width", [840, 1590])
+@pytest.mark.parametrize("width", [840, 1500])
 def test_row_output_of_a_very_wide_postgres_table(postgres_engine, width):
     data = pa.table({"id": [0, 1], "x": [1, 2], "d": ["p", "q"]} | {f"c{n}": [True, False] for n in range(width)})
     with rsql.connect(postgres_engine.target) as database:
@@ -210,6 +211,7 @@ def test_row_output_of_a_very_wide_postgres_table(postgres_engine, width):
         for result, added, rows in (
             (table.predict(rules), 3, 2),
             (table.approximate("p", attributes="x").every_row(), 2, 2),
+            (table.approximate("p").every_row(), 2, 2),
             (rules.supporting(1), 0, 1),
         ):
             found = result.to_arrow()

@@ -59,6 +59,19 @@ def test_values_keep_their_type_and_order(tmp_path):
     assert found == [datetime(1970, 1, 1), datetime(2001, 9, 9, 1, 46, 40)]
 
 
+def test_legacy_decimals_with_no_scale_are_whole_numbers(tmp_path):
+    path, amounts = tmp_path / "t.parquet", [Decimal(-3), Decimal(1), Decimal(200)]
+    pq.write_table(pa.table({"x": pa.array(amounts, pa.decimal128(13, 0)), "y": list("pqr")}), path, store_schema=False)
+    # In the footer's Thrift: DECIMAL, scale 0, precision 13 and a logical type become DECIMAL and precision 13.
+    modern, legacy = bytes.fromhex("250a 1500 151a 2c5c1500151a0000"), bytes.fromhex("250a 251a")
+    whole = path.read_bytes()
+    assert whole.count(modern) == 1
+    footer = int.from_bytes(whole[-8:-4], "little") - len(modern) + len(legacy)
+    path.write_bytes(whole[:-8].replace(modern, legacy) + footer.to_bytes(4, "little") + whole[-4:])
+    with rsql.table(path, "x", as_is=True) as table:
+        assert [entry.decision for entry in table.measure().classes] == amounts
+
+
 def test_one_such_file_among_others_keeps_the_folder_s_keys(tmp_path):
     (tmp_path / "t").mkdir()
     write(tmp_path / "t" / "shop=b" / "0.parquet", "split decimals")

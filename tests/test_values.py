@@ -83,7 +83,7 @@ def test_nan_is_null_in_a_filter_and_a_concept(over_nan, nan_file, predicate, ro
         assert (filtered.rows, table.approximate(concept=predicate).size) == (rows, rows)
     with duckdb.connect() as plain:
         plain.execute(f"CREATE VIEW t AS FROM '{nan_file}'")
-        assert plain.sql(filtered.to_sql("t")).fetchone()[0] == rows
+        assert plain.sql(filtered.to_sql("t")).fetchall()[0][0] == rows
 
 
 def test_nan_is_null_in_a_filter_on_every_engine(engine):
@@ -98,12 +98,12 @@ def test_nan_is_null_in_a_filter_on_every_engine(engine):
 @pytest.mark.parametrize("name", ["x", "one"])
 def test_printed_sql_and_macros_take_nan_in_parquet_as_missing(nan_file, name):
     with duckdb.connect() as plain, rsql.table(nan_file, "d", id="id", as_is=True) as table:
-        assert plain.sql(table.measure(["a"], decision=name).to_sql()).fetchone()[0] == 20
-        assert plain.sql(table.measure([name], missing="drop").to_sql()).fetchone()[0] == 20
+        assert plain.sql(table.measure(["a"], decision=name).to_sql()).fetchall()[0][0] == 20
+        assert plain.sql(table.measure([name], missing="drop").to_sql()).fetchall()[0][0] == 20
         rules = table.rules(name, method="reduct")
         assert f"{name} is missing → w" in map(str, rules)
         for result in (rules, table.predict(rules)):
-            assert plain.sql(f"SELECT count(rule) FROM ({result.to_sql()}) WHERE d = 'w'").fetchone() == (20,)
+            assert plain.sql(f"SELECT count(rule) FROM ({result.to_sql()}) WHERE d = 'w'").fetchall() == [(20,)]
 
         plain.execute(rsql.macros()).execute(f"CREATE VIEW t AS FROM '{nan_file}'")
         assert plain.sql(f"FROM rsql_dependency('t', ['a'], '{name}')").fetchall() == [(1, 20, 20)]
