@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from rsql.values.arrow import moments_array
+from rsql.values.times import parse_moment
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +17,14 @@ if TYPE_CHECKING:
 # A result names a domain's base type, so domains need no entry.
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(("int2", "int4", "int8"), "integer"),
-    **dict.fromkeys(("float4", "float8"), "float"),
+    **dict.fromkeys(("numeric", "money"), "decimal"),
     **dict.fromkeys(("json", "jsonb", "bytea", "record"), "nested"),
     **dict.fromkeys(("text", "varchar", "bpchar", "name", '"char"'), "text"),
-    "numeric": "decimal",
+    "float4": "float32",
+    "float8": "float",
+    "time": "time",
+    "timetz": "zoned time",
+    "interval": "duration",
     "date": "date",
     "timestamp": "timestamp",
     "timestamptz": "instant",
@@ -55,6 +61,13 @@ def arrow_type(column: psycopg.Column) -> pa.DataType:
     }.get(name, pa.string())
 
 
+def arrives_as_text(type_: pa.DataType) -> bool:
+    """Whether `record_batch` wants the server's text, since psycopg cannot load every value of the type."""
+    import pyarrow as pa
+
+    return bool(type_ == pa.string() or pa.types.is_decimal(type_) or pa.types.is_temporal(type_))
+
+
 def record_batch(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.RecordBatch:
     import pyarrow as pa
 
@@ -64,6 +77,8 @@ def record_batch(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Recor
         if pa.types.is_decimal(type_):
             # These arrive as text. Arrow's decimals have no NaN, so it becomes null.
             arrays.append(pa.array([None if v == "NaN" else v for v in values], pa.string()).cast(type_))
+        elif pa.types.is_temporal(type_):
+            arrays.append(moments_array([v and parse_moment(v, type_ == pa.date32()) for v in values], type_))
         else:
             arrays.append(pa.array(values, type_))
     return pa.RecordBatch.from_arrays(arrays, schema=schema)

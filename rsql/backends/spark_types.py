@@ -7,7 +7,10 @@ from rsql.queries.dialects import Kind
 _KINDS: list[tuple[type | tuple[type, ...], Kind]] = [
     (types.IntegralType, "integer"),
     (types.DecimalType, "decimal"),
+    (types.FloatType, "float32"),
     (types.FractionalType, "float"),
+    (types.TimeType, "time"),
+    (types.DayTimeIntervalType, "duration"),
     (types.DateType, "date"),
     (types.TimestampNTZType, "timestamp"),
     (types.TimestampType, "instant"),

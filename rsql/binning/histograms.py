@@ -1,5 +1,8 @@
 """Counts of each decision along a column: for every distinct value, or for the cells of a fine grid."""
 
+from datetime import date, datetime, time
+from rsql.prepare.values import is_finite
+from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -41,8 +44,9 @@ class Histogram:
 
     def fitted(self, cuts: Iterable[Any]) -> tuple[Any, ...]:
         """Sorted, and with no more decimal places than an engine could add to the column's widest value."""
-        if self.column.kind == "decimal" and self.lows:
-            places = 37 - max(self.lows[0].adjusted(), self.highs[-1].adjusted(), -1)
+        finite = [value for value in (*self.lows, *self.highs) if self.column.kind == "decimal" and is_finite(value)]
+        if finite and max(len(value.as_tuple().digits) for value in finite) <= DECIMAL_DIGITS:
+            places = DECIMAL_DIGITS - 1 - max(min(finite).adjusted(), max(finite).adjusted(), -1)
             with localcontext(prec=80, rounding=ROUND_CEILING):
                 cuts = [c if (short := round(Decimal(c), places)) == c else short for c in cuts]
         return tuple(sorted(set(cuts)))
@@ -54,6 +58,7 @@ class _Span(NamedTuple):
     at: int
     low: Any = None
     high: Any = None
+    unbounded: bool = False  # only the values that no grid can hold, such as infinity
 
 
 _Cell = tuple[Any, Any, dict[int, int]]  # least value, greatest value, weight of each group
@@ -68,10 +73,11 @@ def histograms(
         if distinct <= MANY_VALUES:
             spans.append(_Span(at))
             continue
-        if columns[at].kind == "float" and math.inf in (high, -low):
-            spans += [_Span(at, end, end) for end in (low, high) if math.isinf(end)]
+        if not (is_finite(low) and is_finite(high)):
+            spans.append(_Span(at, unbounded=True))
             low, high = _finite_range(profile, columns[at])
-        spans.append(_Span(at, low, high))
+        if low is not None:
+            spans.append(_Span(at, low, high))
     cells: list[list[_Cell]] = [[] for _ in columns]
     for zoom in range(_ZOOMS + 1):
         profile.rows.backend.progress(f"counting the values of {len(spans)} columns")
@@ -93,11 +99,20 @@ def _crowded(crowd: float, cell: _Cell) -> bool:
     return bool(cell[0] != cell[1] and sum(cell[2].values()) > crowd)
 
 
+def _is_finite_sql(kind: Kind, dialect: Dialect) -> str:
+    """Whether the value v is one for which `is_finite` holds."""
+    if kind in NUMBERS:
+        return f"ABS(v) < {dialect.constant(Decimal('Infinity'), kind)}"
+    if kind == "duration":
+        return "isfinite(v)"  # only PostgreSQL has infinite ones
+    python_type = date if kind == "date" else time if kind in TIMES_OF_DAY else datetime
+    return f"v BETWEEN {dialect.literal(python_type.min)} AND {dialect.literal(python_type.max)}"
+
+
 def _finite_range(profile: Profile, column: Column) -> tuple[Any, Any]:
-    rows = profile.rows
-    value = rows.comparable(column)
-    finite = rows.select({"v": value}, only=[f"ABS({value}) < {rows.dialect.literal(math.inf)}"])
-    low, high = rows.backend.query(f"SELECT MIN(v), MAX(v) FROM ({finite}) AS t")[0]
+    rows, kind = profile.rows, column.kind
+    finite = f"FROM ({rows.select({'v': rows.comparable(column)})}) AS t WHERE {_is_finite_sql(kind, rows.dialect)}"
+    [(low, high)] = rows.fetch([("MIN(v)", kind), ("MAX(v)", kind)], finite)
     return low, high
 
 
@@ -105,13 +120,12 @@ def _cell_sql(span: _Span, kind: Kind, dialect: Dialect) -> str:
     """The grid cell of the value v."""
     if span.low == span.high:
         return "0"
-    points = ["v", dialect.literal(span.low), dialect.literal(span.high)]
-    if kind in ("integer", "decimal") and (span.high - span.low) * 2**30 < abs(span.low):
+    points = ["v", dialect.constant(span.low, kind), dialect.constant(span.high, kind)]
+    if kind in ("integer", *DECIMALS) and (span.high - span.low) * 2**30 < abs(span.low):
         # Doubles cannot tell such close values apart, but can tell their distances from the least.
         points = [f"({point} - ({points[1]}))" for point in points]
-    numbers = (dialect.seconds(x) if kind in TIMES else f"CAST({x} AS {dialect.double_type})" for x in points)
     # Halved, so that the widest range of doubles cannot overflow.
-    v, start, end = (f"{number} / 2" for number in numbers)
+    v, start, end = (f"{dialect.as_double(point, kind)} / 2" for point in points)
     share = f"({v} - {start}) / NULLIF({end} - {start}, 0)"
     return f"COALESCE(CAST(FLOOR({share} * {_GRID_CELLS}) AS INTEGER), 0)"
 
@@ -125,13 +139,14 @@ def _count(
         column = columns[span.at]
         values = rows.select({"v": rows.comparable(column), "g": group, "w": rows.weight_sql}, joins)
         if span.low is None:
+            wanted = f"NOT ({_is_finite_sql(column.kind, dialect)})" if span.unbounded else "v IS NOT NULL"
             return (
                 f"SELECT {number} AS n, 0 AS cell, v AS low, v AS high, g, SUM(w) AS c "
-                f"FROM ({values}) AS t WHERE v IS NOT NULL GROUP BY v, g"
+                f"FROM ({values}) AS t WHERE {wanted} GROUP BY v, g"
             )
         placed = (
             f"SELECT {_cell_sql(span, column.kind, dialect)} AS cell, v, g, w FROM ({values}) AS t "
-            f"WHERE v BETWEEN {dialect.literal(span.low)} AND {dialect.literal(span.high)}"
+            f"WHERE v BETWEEN {rows.constant(span.low, column)} AND {rows.constant(span.high, column)}"
         )
         return (
             f"SELECT {number} AS n, cell, MIN(v) AS low, MAX(v) AS high, g, SUM(w) AS c "
@@ -140,7 +155,9 @@ def _count(
 
     found: dict[_Span, dict[Any, list[Any]]] = {span: {} for span in spans}
     for batch in union_batches([columns[span.at] for span in spans]):
-        for number, cell, low, high, code, weight in rows.backend.query(union([branch(n, spans[n]) for n in batch])):
+        kind, counted = columns[spans[batch[0]].at].kind, union([branch(n, spans[n]) for n in batch])
+        outputs = [("n", None), ("cell", None), ("low", kind), ("high", kind), ("g", None), ("c", None)]
+        for number, cell, low, high, code, weight in rows.fetch(outputs, f"FROM ({counted}) AS t"):
             span = spans[number]
             entry = found[span].setdefault(low if span.low is None else cell, [low, high, {}])
             entry[0], entry[1], entry[2][code] = min(entry[0], low), max(entry[1], high), int(weight)

@@ -1,5 +1,8 @@
 """Methods that cut one column at a time. Each returns boundaries between the cells of a histogram."""
 
+from decimal import Decimal
+from rsql.prepare.values import is_finite
+from rsql.values.times import microseconds_of
 import heapq
 import math
 from datetime import date
@@ -19,7 +22,7 @@ _KMEANS_CELLS = 1000
 
 def equal_width(histogram: Histogram, bins: int) -> tuple[Any, ...]:
     """Cuts, not boundaries: these alone do not depend on where the values lie."""
-    finite = [v for v in (*histogram.lows, *histogram.highs) if v not in (math.inf, -math.inf)]
+    finite = [v for v in (*histogram.lows, *histogram.highs) if is_finite(v)]
     if not finite or min(finite) == max(finite):
         return ()
     low, high, kind = min(finite), max(finite), histogram.column.kind
@@ -46,7 +49,9 @@ def _as_number(value: Any, origin: Any) -> float:
     """Measured from `origin`, so that huge values stay apart. A float needs none, and could overflow."""
     if isinstance(value, float):
         return value
-    return float((value - origin).total_seconds() if isinstance(value, date) else value - origin)
+    if not is_finite(value):
+        return math.inf if value > origin else -math.inf
+    return float(value - origin if isinstance(value, Decimal | int) else microseconds_of(value) - microseconds_of(origin))
 
 
 def kmeans(histogram: Histogram, bins: int) -> list[int]:
@@ -54,7 +59,10 @@ def kmeans(histogram: Histogram, bins: int) -> list[int]:
     sizes = histogram.counts.sum(axis=1)
     if len(sizes) <= bins:
         return list(range(1, len(sizes)))
-    origin, cells = histogram.lows[0], zip(histogram.lows, histogram.highs, strict=True)
+    origin = next(filter(is_finite, histogram.lows), None)
+    if origin is None:
+        return equal_frequency(histogram.counts, bins)
+    cells = zip(histogram.lows, histogram.highs, strict=True)
     centres = np.array([_as_number(low, origin) / 2 + _as_number(high, origin) / 2 for low, high in cells])
     finite = centres[np.isfinite(centres)]
     centres = np.clip(centres, finite[0], finite[-1]) / (np.abs(finite).max() or 1)

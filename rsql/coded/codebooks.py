@@ -26,7 +26,7 @@ class Codebook:
             offset = self.values.start - 1
             return f"COALESCE({f'CAST({value} AS BIGINT) - ({offset})' if offset else value}, 0)", []
         if self.values is not None:
-            return rows.dialect.position(value, self.values), []
+            return rows.dialect.position(value, self.values, self.attribute.kind), []
         renamed = f"SELECT v AS {alias}_value, code AS {alias}_code FROM {self.dictionary} AS t"
         return f"COALESCE({alias}_code, 0)", [f"LEFT JOIN ({renamed}) AS {alias} ON {alias}_value = {value}"]
 
@@ -44,8 +44,9 @@ class Codebook:
         if self.values is not None:
             return {code: self.values[code - 1] if code else None for code in codes}
         wanted = rows.dialect.constants("wanted", {"code": sorted({0, *codes})})
-        found = f"SELECT t.code, t.v FROM {self.dictionary} AS t JOIN {wanted} ON t.code = wanted.code"
-        return dict(rows.backend.query(found)) | ({0: None} if 0 in codes else {})
+        origin = f"FROM {self.dictionary} AS t JOIN {wanted} ON t.code = wanted.code"
+        found = rows.fetch([("t.code", None), ("t.v", self.attribute.kind)], origin)
+        return dict(found) | ({0: None} if 0 in codes else {})
 
 
 def codebooks(profile: Profile, attributes: Sequence[Attribute]) -> list[Codebook]:

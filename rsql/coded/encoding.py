@@ -135,10 +135,12 @@ class Encoding:
         found = defaultdict(list)
         for batch in batches(list(keys), 5000):
             wanted = self.rows.dialect.constants("wanted", dict(zip(words, zip(*batch, strict=True), strict=True)))
-            grouped = ", ".join(prefixed("t", [*words, "d"]))
-            for *key, decision, row_id in self.backend.query(
-                f"SELECT {grouped}, {'MIN(row_id)' if id_column else 'NULL'} FROM {rows} AS t JOIN {wanted} "
-                f"ON {equal(prefixed('t', words), prefixed('wanted', words))} GROUP BY {grouped} ORDER BY t.d"
+            grouped = prefixed("t", [*words, "d"])
+            row_id = ("MIN(row_id)", id_column.kind) if id_column else ("NULL", None)
+            for *key, decision, first_id in self.rows.fetch(
+                [*((name, None) for name in grouped), row_id],
+                f"FROM {rows} AS t JOIN {wanted} ON {equal(prefixed('t', words), prefixed('wanted', words))} "
+                f"GROUP BY {', '.join(grouped)} ORDER BY t.d",
             ):
-                found[tuple(key)].append((decision, row_id))
+                found[tuple(key)].append((decision, first_id))
         return found

@@ -34,7 +34,9 @@ def find_class(prepared: Prepared, wanted: Any) -> Any:
 
 def has_decision(prepared: Prepared, decision: Any) -> str:
     rows, parts = prepared.rows, decision if len(prepared.decisions) > 1 else (decision,)
-    return equal((rows.value(a, labelled=True) for a in prepared.decisions), map(rows.dialect.literal, parts))
+    pairs = list(zip(prepared.decisions, parts, strict=True))
+    constants = (rows.dialect.string(part) if a.bins else rows.constant(part, a.column) for a, part in pairs)
+    return equal((rows.value(a, labelled=bool(a.bins)) for a, _ in pairs), constants)
 
 
 def commonest(prepared: Prepared, besides: Any = None) -> Any:
@@ -42,6 +44,10 @@ def commonest(prepared: Prepared, besides: Any = None) -> Any:
     rows = prepared.rows
     decision = numbered("d", map(rows.value, prepared.decisions))
     listed = ", ".join(decision)
-    sizes = f"SELECT {listed} FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t GROUP BY {listed}"
-    leaders = map(prepared.decision_of, rows.backend.query(f"{sizes} ORDER BY SUM(w) DESC, {listed} LIMIT 2"))
+    largest = (
+        f"FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t "
+        f"GROUP BY {listed} ORDER BY SUM(w) DESC, {listed} LIMIT 2"
+    )
+    outputs = [(alias, attribute.kind) for alias, attribute in zip(decision, prepared.decisions, strict=True)]
+    leaders = map(prepared.decision_of, rows.fetch(outputs, largest))
     return min(leaders, key=lambda leader: leader == besides)

@@ -109,7 +109,7 @@ def discretize(job: Job) -> Discretization:
     def every_row(table: Prepared) -> Select:
         rows = replace(table.rows, required=(), weight=None)
         outputs = [
-            rows.value(Attribute(c, binned[c.name]), True) if c.name in binned else rows.raw(c)
+            rows.value(Attribute(c, binned[c.name]), True) if c.name in binned else rows.passed_through(c)
             for c in rows.source.columns
         ]
         return Select([column.name for column in rows.source.columns], outputs, rows.origin())

@@ -1,5 +1,9 @@
 """evaluate: everything is learned on some rows, and judged on the others."""
 
+from rsql.rules.operands import empty_columns
+from rsql.queries.text import aliased
+from rsql.rules.operands import operands, require_compatible
+from rsql.rules.prediction import with_rule_numbers
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,16 +39,16 @@ def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Pr
     skipped = {role.name for role in prepared.roles if role.role in ("id", "weight") or role.reason == IGNORED}
     named = rows.source.named([*attributes, *options.cuts, *options.bin, *options.category])
     columns = [column for column in rows.source.columns if column.name not in skipped or column in named]
-    copied = numbered("c", (rows.comparable(column) for column in columns))
+    copied = numbered("c", map(rows.raw, columns))
+    own = tuple(Column(column.name, alias, column.kind) for column, alias in zip(columns, copied, strict=True))
+    compared = [rows.dialect.comparable(column.sql, column.kind) for column in own]
     classes = numbered("d", map(rows.value, prepared.decisions))
-    order = ", ".join([*classes, rows.dialect.digest([str(job.options.seed), *copied]), "w"])
+    order = ", ".join([*classes, rows.dialect.digest([str(job.options.seed), *compared]), "w"])
     dealt = prepared.backend.materialize(
         f"SELECT {', '.join(copied)}, w, "
         f"CAST(SUM(w) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS BIGINT) AS dealt "
         f"FROM ({rows.select({**copied, **classes, 'w': rows.weight_sql})}) AS t"
     )
-    kinds: dict[Kind, Kind] = {"instant": "timestamp", "other": "text"}
-    own = tuple(Column(c.name, alias, kinds.get(c.kind, c.kind)) for c, alias in zip(columns, copied, strict=True))
     # The classes must be the same in every fold, so the decision keeps the whole table's bins.
     binned = {a.name: a.bins for a in prepared.decisions if a.bins}
     fixed = replace(
@@ -78,13 +82,13 @@ def _test_rows(job: Job, test: object) -> Rows:
 def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, int | None]]:
     """Rows by actual decision and deciding rule."""
     decisions = [Attribute(test.source.column(a.name), a.bins) for a in training.decisions]
-    empty = replace(model, columns={**model.columns, **{a.name: a.column.kind for a in training.decisions}}).check(test)
+    for attribute, learned in zip(decisions, training.decisions, strict=True):
+        require_compatible(test, attribute.column, learned.column.kind)
     actual = numbered("d", map(test.value, decisions))
-    outputs = {**actual, "r": model.rule_sql(model.bind(test, empty), test.dialect), "w": test.weight_sql}
-    scored = test.select(outputs, only=test.present(a.column for a in decisions))
-    found = test.backend.query(
-        f"SELECT {', '.join(actual)}, r, SUM(w) FROM ({scored}) AS t GROUP BY {', '.join(actual)}, r"
-    )
+    numbered_rows = with_rule_numbers(model, test, operands(model, test, empty_columns(model, test)), test.present(a.column for a in decisions))
+    scored = f"SELECT {aliased({**actual, 'r': numbered_rows.rule, 'w': test.weight_sql})} {numbered_rows.origin}"
+    outputs = [(alias, attribute.kind) for alias, attribute in zip(actual, decisions, strict=True)]
+    found = test.fetch([*outputs, ("r", None), ("SUM(w)", None)], f"FROM ({scored}) AS t GROUP BY {', '.join(actual)}, r")
     return Counter({(training.decision_of(decision), rule): int(size) for *decision, rule, size in found})
 
 

@@ -1,5 +1,9 @@
 """measure, partition, approximate and significance."""
 
+from decimal import Decimal
+from rsql.backends.base import Row
+from rsql.prepare.rows import Rows
+from rsql.values.kinds import Kind
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -102,20 +106,36 @@ def granularity(job: Job, attributes: Sequence[str] | None, more: Sequence[str] 
     return Fraction(figures(Encoding(table))["granularity"])
 
 
+def _labelled_rows(
+    rows: Rows, attributes: Sequence[Attribute], labels: Sequence[str], more: Sequence[tuple[str, Kind | None]], tail: str
+) -> list[Row]:
+    """Like `Rows.fetch`, where the first columns hold the attributes' labelled values."""
+    # A bin's label is text, and so is a long decimal once it is fit to show.
+    long = [at for at, attribute in enumerate(attributes) if attribute.kind == "long decimal"]
+    kinds = [None if attribute.bins or at in long else attribute.kind for at, attribute in enumerate(attributes)]
+    found = rows.fetch([*zip(labels, kinds, strict=False), *more], tail)
+    return [tuple(Decimal(v) if v and at in long else v for at, v in enumerate(row)) for row in found] if long else found
+
+
 def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partition:
     require(isinstance(limit, int) and limit > 0, "--limit must be positive")
     prepared = job.prepared.only(attributes)
-    backend, rows, width = prepared.backend, prepared.rows, len(prepared.conditions)
+    backend, rows = prepared.backend, prepared.rows
     sql, _ = standalone.bound(prepared, "partition", prepared.conditions)
     stored = backend.materialize(sql)
     keys = list(numbered("b", prepared.names))
     order = ", ".join(["size DESC", *(f"{key} NULLS LAST" for key in keys)])
-    largest = f"SELECT {', '.join(keys)}, size FROM {stored} AS t ORDER BY {order} LIMIT {limit}"
-    found = {tuple(row[:width]): int(row[-1]) for row in backend.query(largest)}
+    largest = f"FROM {stored} AS t ORDER BY {order} LIMIT {limit}"
+    found = {
+        tuple(block): int(size)
+        for *block, size in _labelled_rows(rows, prepared.conditions, keys, [("size", None)], largest)
+    }
     ids: dict[tuple[Any, ...], list[Any]] = {block: [] for block in found}
     if prepared.id and rows.count <= MAX_IDS:
-        named = standalone.with_block_figures(prepared, largest, {}, only_id=True)
-        for row_id, *block in backend.query(f"{named.positional()} WHERE f.size IS NOT NULL"):
+        origin = standalone.beside_blocks(prepared, f"SELECT * {largest}", ["size"], only=["rsql_size IS NOT NULL"])
+        labelled = [rows.value(attribute, labelled=True) for attribute in prepared.conditions]
+        row_ids = [(rows.comparable(prepared.id), prepared.id.kind)]
+        for *block, row_id in _labelled_rows(rows, prepared.conditions, labelled, row_ids, origin):
             ids[tuple(block)].append(row_id)
     blocks = tuple(
         PartitionBlock(
@@ -138,7 +158,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
         if table.id is None:
             return standalone.partition(table)
         sizes, _ = standalone.bound(table, "partition", table.conditions)
-        return standalone.with_block_figures(table, sizes, {"size": "CAST(f.size AS BIGINT)"}, only_id=True)
+        return standalone.with_block_figures(table, sizes, {"size": "CAST(rsql_size AS BIGINT)"}, only_id=True)
 
     return Partition(
         attributes=Names(prepared.names),
@@ -155,10 +175,8 @@ def approximate(
     job: Job, decision: Any, concept: str | None, attributes: Sequence[str] | None, beta: Fraction
 ) -> Approximation:
     _require_beta(beta)
-    require(
-        (decision is None) != (concept is None),
-        "say what to approximate: --class VALUE or --concept SQL, not both",
-    )
+    require(decision is not None or concept is not None, "say what to approximate, with --class VALUE or --concept SQL")
+    require(decision is None or concept is None, "give --class or --concept, not both")
     prepared = job.prepared.only(attributes)
     if concept is None:
         decision = find_class(prepared, decision)
@@ -206,9 +224,10 @@ def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
         f"FROM ({neighbours}) AS t"
     )
     regions = table.bind("regions", stand_in, beta, attrs=words)
-    inner, outer = carried(encoding.rows)
+    columns = encoding.rows.source.columns
+    inner = numbered("rsql_c", map(encoding.rows.passed_through, columns))
     return Select.of(
-        {name: f"t.{alias}" for name, alias in outer.items()},
+        {column.name: f"t.{alias}" for column, alias in zip(columns, inner, strict=True)},
         {"region": "f.region", "membership": "f.membership"},
         f"FROM ({encoding.select(inner)}) AS t LEFT JOIN ({regions}) AS f "
         f"ON {equal(prefixed('t', words), prefixed('f', words))}",

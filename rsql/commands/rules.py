@@ -1,5 +1,9 @@
 """rules and predict."""
 
+from rsql.prepare.rows import Attribute
+from rsql.values.kinds import saved_kind
+from rsql.rules.operands import empty_columns
+from rsql.rules.prediction import deployed, predictions
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -84,12 +88,23 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
         default = commonest(prepared, besides=wanted)
     used = {condition.attribute for rule in kept for condition in rule.conditions}
     tested = [attribute for attribute in prepared.conditions if attribute.name in used]
-    decisions: dict[str, Kind] = {a.name: "text" if a.bins else a.column.kind for a in prepared.decisions}
-    bins = {a.name: a.bins for a in (*tested, *prepared.decisions) if a.bins}
-    texts = [attribute.column for attribute in tested if attribute.column.kind == "text"]
+    return _model(prepared, tested, kept, default), finished
+
+
+def _model(prepared: Prepared, tested: Sequence[Attribute], kept: Sequence[Rule], default: Any) -> Model:
+    columns = [attribute.column for attribute in tested]
+    texts = [column for column in columns if column.kind == "text"]
     spellings = zip(texts, prepared.profile.values(texts), strict=True)
-    flags = {column.name: words for column, values in spellings if (words := flag_words(values or ()))}
-    return Model({a.name: a.column.kind for a in tested}, decisions, bins, tuple(kept), default, flags), finished
+    return Model(
+        columns={column.name: saved_kind(column.kind) for column in columns},
+        decisions={a.name: "text" if a.bins else saved_kind(a.column.kind) for a in prepared.decisions},
+        bins={a.name: replace(a.bins, kind=saved_kind(a.bins.kind)) for a in (*tested, *prepared.decisions) if a.bins},
+        rules=tuple(kept),
+        default=default,
+        flags={column.name: words for column, values in spellings if (words := flag_words(values or ()))},
+        marks={column.name: column.marks for column in columns if column.marks},
+        padded=tuple(column.name for column in columns if column.padded),
+    )
 
 
 def rules(job: Job, how: Induction) -> Rules:
@@ -99,14 +114,11 @@ def rules(job: Job, how: Induction) -> Rules:
     def behind(rule: Rule, supporting: bool) -> RowResult:
         def build(table: Prepared) -> Select:
             rows = table.rows
-            premise = premise_sql(rule.conditions, model.bind(rows), rows.dialect)
+            columns = [rows.source.column(condition.attribute) for condition in rule.conditions]
+            compared = {column.name: (rows.comparable(column), rows.kind(column)) for column in columns}
+            premise = premise_sql(rule.conditions, compared, rows.dialect)
             outcome = ("" if supporting else "NOT ") + has_decision(table, rule.decision)
-            columns = rows.source.columns
-            return Select(
-                [c.name for c in columns],
-                [rows.raw(c) for c in columns],
-                rows.origin(only=[premise, outcome]),
-            )
+            return Select.of(rows.all_columns(), {}, rows.origin(only=[premise, outcome]))
 
         return RowResult(context=job.context(), stream=job.stream(build), printer=job.printer(build))
 
@@ -118,25 +130,15 @@ def rules(job: Job, how: Induction) -> Rules:
         model=model,
         finder=behind,
         context=job.context(),
-        printer=job.printer(lambda table: model.select(table.rows)),
+        printer=job.printer(lambda table: deployed(model, table.rows)),
     )
 
 
 def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> RowResult:
-    empty = model.check(job.prepared.rows)
+    empty = empty_columns(model, job.prepared.rows)
 
     def build(table: Prepared) -> Select:
-        rows = table.rows
-        inner, outer = carried(rows)
-        number = "rsql_rule"
-        while number in map(str.casefold, outer):
-            number += "_"
-        numbered = rows.select({**inner, number: model.rule_sql(model.bind(rows, empty), rows.dialect)})
-        return Select.of(
-            outer,
-            model.outputs_by_number(number, rows.dialect, abstain),
-            f"FROM (\n{numbered}{rows.dialect.once}\n) AS t",
-        )
+        return predictions(model, table.rows, empty, abstain)
 
     context = job.context()
     return RowResult(

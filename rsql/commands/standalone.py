@@ -1,5 +1,7 @@
 """The templates bound straight to the user's columns: SQL that runs with no help from rsql."""
 
+from collections.abc import Iterable
+from rsql.queries.text import aliased
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
@@ -25,7 +27,10 @@ def bound(
     rows = prepared.rows
 
     def values(prefix: str, listed: Sequence[Attribute]) -> dict[str, str]:
-        return numbered(prefix, (rows.value(attribute, labelled=True) for attribute in listed))
+        found = [rows.value(attribute, labelled=True) for attribute in listed]
+        if templates.has_windows(template):
+            found = [rows.dialect.window_key(value, a.kind) for value, a in zip(found, listed, strict=True)]
+        return numbered(prefix, found)
 
     columns = {"attrs": values("b", attributes), "decision": values("d", prepared.decisions)}
     if concept:
@@ -127,24 +132,31 @@ def region_counts(prepared: Prepared, concept: str, beta: Fraction) -> Select:
     return Select.of({}, {**outputs, "accuracy": f"COALESCE({share}, 1)"}, _over(sql))
 
 
-def with_block_figures(prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False) -> Select:
-    """Every row beside its block's figures. `blocks` is keyed by b0, b1…, as `bound` names them."""
+def beside_blocks(prepared: Prepared, blocks: str, figures: Iterable[str], only: Sequence[str] = ()) -> str:
+    """FROM and WHERE clauses that give each row its block's `figures`, each with rsql_ before its name.
+
+    `blocks` is a SELECT keyed by b0, b1…, as `bound` names them.
+    """
     rows = prepared.rows
-    inner, outer = carried(rows)
-    keys = numbered("rsql_b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
+    keys = numbered("b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
+    renamed = aliased({f"rsql_{name}": name for name in (*keys, *figures)})
+    same = chained("AND", [rows.dialect.same(f"({value})", f"rsql_{key}") for key, value in keys.items()])
+    return rows.origin([f"\nLEFT JOIN (SELECT {renamed} {_over(blocks)}) AS f ON {same}"], only)
+
+
+def with_block_figures(prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False) -> Select:
+    """Every row beside its block's figures."""
+    rows = prepared.rows
+    shown = rows.all_columns()
     if only_id and prepared.id:
-        outer = {prepared.id.name: outer[prepared.id.name], **dict(zip(prepared.names, keys, strict=False))}
-    same = chained("AND", [rows.dialect.same(f"t.{key}", f"f.{key.removeprefix('rsql_')}") for key in keys])
-    return Select.of(
-        {name: f"t.{alias}" for name, alias in outer.items()},
-        figures,
-        f"FROM ({rows.select(inner | keys)}) AS t\nLEFT JOIN (\n{blocks}\n) AS f ON {same}",
-    )
+        shown = {prepared.id.name: shown[prepared.id.name]}
+        shown |= {attribute.name: rows.value(attribute, labelled=True) for attribute in prepared.conditions}
+    return Select.of(shown, figures, beside_blocks(prepared, blocks, figures))
 
 
 def regions(prepared: Prepared, concept: str, beta: Fraction) -> Select:
     sql, _ = bound(prepared, "regions", prepared.conditions, concept, beta)
-    return with_block_figures(prepared, sql, {"region": "f.region", "membership": "f.membership"})
+    return with_block_figures(prepared, sql, {"region": "rsql_region", "membership": "rsql_membership"})
 
 
 def violations(prepared: Prepared, chosen: Sequence[str], measure: str) -> Select:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from rsql.values.arrow import has_far_moments, python_values
+from rsql.values.times import OutOfRange
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 # What a spreadsheet would run. A plain signed number is safe, and stays as it is.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER = r"^[+\-]?(\d+\.?\d*|\.\d+)([eE][+\-]?\d+)?$"
+_NUMBER = r"^ *[+\-]?(([.,]?\d[\d.,]*)([eE][+\-]?\d+)?|(?i:inf|infinity|nan)) *$"
 
 
 class Names(list[str]):
@@ -65,7 +67,7 @@ def to_batch(grid: Grid) -> pa.RecordBatch:
 
     def column(at: int) -> pa.Array:
         items = [row[at] for row in grid.rows]
-        if any(isinstance(item, tuple) or (isinstance(item, int) and abs(item) >= 2**63) for item in items):
+        if any(isinstance(item, tuple | OutOfRange) or (isinstance(item, int) and abs(item) >= 2**63) for item in items):
             return pa.array([None if item is None else values.show(item) for item in items])
         return pa.array([float(item) if isinstance(item, Fraction) else item for item in items])
 
@@ -89,6 +91,8 @@ def _harmless(column: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
     kind = column.type
+    if pa.types.is_duration(kind) or has_far_moments(column):
+        return pa.array([None if value is None else values.show(value) for value in python_values(column)], pa.string())
     if pa.types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind):
         texts = (
             v if v is None or isinstance(v, str) else json.dumps(plain(v), ensure_ascii=False)
@@ -123,10 +127,15 @@ def write_parquet(batches: Iterator[pa.RecordBatch], file: IO[bytes]) -> None:
                 writer.write_batch(batch)
 
 
+def records(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    names = batch.schema.names
+    return [dict(zip(names, row, strict=True)) for row in zip(*map(python_values, batch.columns), strict=True)]
+
+
 def write_json_rows(batches: Iterable[pa.RecordBatch], file: IO[bytes]) -> None:
     separator = ""
     file.write(b"[")
-    for row in (row for batch in batches for row in _intervals_as_text(batch).to_pylist()):
+    for row in (row for batch in batches for row in records(_intervals_as_text(batch))):
         file.write(f"{separator}\n  {json.dumps(plain(row), ensure_ascii=False)}".encode())
         separator = ","
     file.write(b"\n]\n")

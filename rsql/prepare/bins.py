@@ -1,5 +1,10 @@
 """Intervals [low, high) on one column."""
 
+import re
+from datetime import time
+from rsql.values import times
+from rsql.values.arrow import NANOSECONDS
+from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, TIMES
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +33,7 @@ class Bins:
 
     @classmethod
     def given(cls, column: str, kind: Kind, cuts: Sequence[Any], names: Sequence[str] | None) -> "Bins":
-        require(kind in ORDERED, f"cannot cut {column!r}: it holds {kind} values, not numbers or dates")
+        require(kind in ORDERED, f"cannot cut {column!r}: it holds {kind} values, not numbers, dates or times")
         require(len(cuts) < MAX_BINS, f"{column!r} has more than {MAX_BINS:,} bins")
         parsed = sorted({_cut(values.parse(cut, kind, column), column, kind) for cut in cuts})
         require(len(parsed) == len(cuts), f"the cuts of {column!r} repeat a value")
@@ -66,26 +71,49 @@ def _cut(value: Any, column: str, kind: Kind) -> Any:
 
 def threshold(cut: Any, kind: Kind, dialect: Dialect) -> str:
     """A cut as a constant in the column's own type, so that no cast moves a value across it."""
-    if kind == "integer":
-        return dialect.literal(math.ceil(cut))
-    return dialect.literal(values.comparing(cut, kind))
+    return dialect.constant(math.ceil(cut) if kind == "integer" and values.is_finite(cut) else cut, kind)
+
+
+def in_units(cuts: Sequence[Any], unit: str | None) -> list[Any]:
+    """Cuts on durations that are stored as counts of a `unit`, where a bare number is such a count."""
+
+    def duration(cut: Any) -> Any:
+        if unit is None or not re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d{1,2})?", str(cut).strip()):
+            return cut
+        return f"{Decimal(str(cut)) * NANOSECONDS[unit] / 1000:f}us"
+
+    return list(map(duration, cuts))
 
 
 def between(low: Any, high: Any, kind: Kind, step: int = 1, steps: int = 2) -> Any:
     """The cut step/steps of the way from low to high, in their type: above low and at most high."""
+    if not values.is_finite(high):
+        return _beside_infinity(low, high, kind)
+    if not values.is_finite(low):
+        return high
     if kind == "date":
         return low + timedelta(-(-(high - low).days * step // steps))
-    if isinstance(low, datetime):
-        return high - (high - low) * (steps - step) // steps
+    if kind in TIMES:
+        back = (times.microseconds_of(high) - times.microseconds_of(low)) * (steps - step) // steps
+        if isinstance(high, time):
+            return times.time_at(times.microseconds_of(high) - back)
+        return high - back * times.MICROSECOND
     # Decimal arithmetic, so that midway between 5.5 and 5.6 is 5.55 and not 5.549999999999999.
-    with localcontext(prec=80):
-        start, end = Decimal(str(low)), Decimal(str(high))
-        if not (start.is_finite() and end.is_finite()):
-            return high if end.is_finite() else math.nextafter(low, high) if start.is_finite() else 0.0
+    start, end = Decimal(str(low)), Decimal(str(high))
+    with localcontext(prec=80 + sum(len(number.as_tuple().digits) for number in (start, end))):
         exact = start + (end - start) * step / steps
         if steps > 2:
             exact = round(exact, 6 - (end - start).adjusted())
-    if kind != "float" and len(exact.as_tuple().digits) > 38:
+    if kind not in FLOATS and len(exact.as_tuple().digits) > DECIMAL_DIGITS:
         return high
     cut = values.parse(exact, kind, "")
     return cut if low < cut <= high else high
+
+
+def _beside_infinity(low: Any, high: Any, kind: Kind) -> Any:
+    """A cut below a `high` that has no midpoint. Among numbers it must be finite."""
+    if kind in TIMES:
+        return high
+    if not values.is_finite(low):
+        return values.parse(0, kind, "")
+    return math.nextafter(low, high) if kind in FLOATS else math.floor(low) + 1

@@ -42,15 +42,20 @@ class Profile:
         return self._values.get(column.sql)
 
     def _aggregates(
-        self, columns: Sequence[Column], calls: Callable[[str], list[str]], limit: str = ""
+        self, columns: Sequence[Column], calls: Callable[[str], list[str]], limit: str = "", are_values: bool = False
     ) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        """`are_values`: the calls give values of the column, and not counts."""
         width = len(calls(""))
         # Many exact distinct counts in one query would hold all their hash tables at once.
         heavy = "DISTINCT" in calls("")[0] and not limit and self.rows.count > 10 * self.rows.backend.query_cost
         for batch in batches(columns, 1 if heavy else _COLUMNS_PER_QUERY):
             values = numbered("v", map(self.rows.comparable, batch))
-            outputs = ", ".join(call for alias in values for call in calls(alias))
-            found = self.rows.backend.query(f"SELECT {outputs} FROM ({self.rows.select(values)}{limit}) AS t")[0]
+            outputs = [
+                (call, column.kind if are_values else None)
+                for alias, column in zip(values, batch, strict=True)
+                for call in calls(alias)
+            ]
+            [found] = self.rows.fetch(outputs, f"FROM ({self.rows.select(values)}{limit}) AS t")
             yield from ((column.sql, found[at * width : (at + 1) * width]) for at, column in enumerate(batch))
 
     def ranges(self, columns: Sequence[Column]) -> list[tuple[Any, Any]]:
@@ -60,7 +65,7 @@ class Profile:
             if (known := self._known(column)) is not None:
                 self._ranges[column.sql] = (known[0], known[-1]) if known else (None, None)
         wanted = [column for column in columns if column.sql not in self._ranges]
-        self._ranges.update(self._aggregates(wanted, lambda v: [f"MIN({v})", f"MAX({v})"]))
+        self._ranges.update(self._aggregates(wanted, lambda v: [f"MIN({v})", f"MAX({v})"], are_values=True))
         return [self._ranges[column.sql] for column in columns]
 
     def counts(self, columns: Sequence[Column]) -> list[tuple[int, int]]:
@@ -95,9 +100,9 @@ class Profile:
             selects = (self.rows.select({"v": self.rows.comparable(column)}) for column in batch)
             branches = [f"SELECT {at} AS i, v FROM ({s}) AS t GROUP BY v" for at, s in enumerate(selects)]
             found: list[list[Any]] = [[] for _ in batch]
-            for at, value in self.rows.backend.query(union(branches)):
+            for at, value in self.rows.fetch([("i", None), ("v", batch[0].kind)], f"FROM ({union(branches)}) AS t"):
                 if value is not None:
-                    found[at].append(value + 0.0 if isinstance(value, float) else value)  # -0.0 is 0.0
+                    found[at].append(value)
             self._values.update((column.sql, sorted(seen)) for column, seen in zip(batch, found, strict=True))
         return [self._values.get(column.sql) for column in columns]
 

@@ -1,5 +1,6 @@
 """Default roles: which columns are categories, which need bins, and which say nothing useful."""
 
+from rsql.values.kinds import FLOATS
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -85,9 +86,9 @@ def _numbers_the_rows(profile: Profile, column: Column, low: Any, high: Any) -> 
     if _ID_NAME.search(column.name):
         return profile.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
     # Amounts can all differ too, but not while packed this tightly: chance would repeat some.
-    span = high - low + 1
+    span = int(high) - int(low) + 1
     packed = rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
-    if not packed or column.kind == "float" or profile.distinct([column])[0] < min(rows.count, MANY_VALUES):
+    if not packed or column.kind in FLOATS or profile.distinct([column])[0] < min(rows.count, MANY_VALUES):
         return False
     return profile.counts([column])[0][0] == rows.total
 

@@ -1,5 +1,7 @@
 """The rows under analysis, and the SQL for each attribute's value."""
 
+from rsql.backends.base import Row
+from rsql.values.kinds import ORDERED, Kind, saved_kind
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -24,9 +26,22 @@ class Attribute(NamedTuple):
     def name(self) -> str:
         return self.column.name
 
+    @property
+    def kind(self) -> Kind:
+        """Of `Rows.value`: a bin is known by its number."""
+        return "integer" if self.bins else self.column.kind
+
     def shown(self, value: Any) -> Any:
         """What the user sees for a value of `Rows.value`."""
         return self.bins.labels[value - 1] if self.bins and value is not None else value
+
+
+class Printed(NamedTuple):
+    """What SQL reads that the user will run."""
+
+    dialect: Dialect
+    relation: str
+    is_source: bool  # if not, it is a table that someone loaded, whose exact types are unknown
 
 
 @dataclass(frozen=True)
@@ -39,11 +54,12 @@ class Rows:
     never_missing: tuple[Column, ...] = ()  # the same, but today's rows need no filter for them
     count: int = 0  # rows in the relation
     total: int = 0  # the same, by weight: N
-    printed: tuple[Dialect, str] | None = None  # the dialect and relation, for SQL that the user will run
+    printed: Printed | None = None
+    output: str | None = None  # the format in which rows will leave the engine, if they do
 
     @property
     def dialect(self) -> Dialect:
-        return self.printed[0] if self.printed else self.backend.dialect
+        return self.printed.dialect if self.printed else self.backend.dialect
 
     def for_printing(self, dialect_name: str | None, table: str | None) -> "Rows":
         """The same rows in SQL that stands alone, over `table` or else the source."""
@@ -59,19 +75,68 @@ class Rows:
         elif dialect is not own:
             select = user_sql.translate(f"SELECT * FROM {relation}", own, dialect)
             relation = select.removeprefix("SELECT * FROM ")
-        return replace(self, printed=(dialect, relation), required=(*self.required, *self.never_missing))
+        printed = Printed(dialect, relation, is_source=dialect is own and table is None and bool(self.source.standalone))
+        return replace(self, printed=printed, required=(*self.required, *self.never_missing))
+
+    @property
+    def reads_source(self) -> bool:
+        """Whether the SQL reads the very source, and not some table like it."""
+        return self.printed is None or self.printed.is_source
 
     def raw(self, column: Column) -> str:
-        return self.dialect.identifier(column.name) if self.printed else column.sql
+        """A column's typed value."""
+        if self.printed is None:
+            return column.sql
+        return (self.printed.is_source and column.standalone) or self.dialect.identifier(column.name)
+
+    def kind(self, column: Column) -> Kind:
+        """The kind of `comparable(column)`."""
+        return column.kind if self.reads_source else saved_kind(column.kind)
 
     def comparable(self, column: Column) -> str:
-        return self.dialect.comparable(self.raw(column), column.kind)
+        if self.reads_source:
+            return self.dialect.comparable(self.raw(column), column.kind)
+        return self.dialect.portable(self.raw(column), self.kind(column), column.marks, column.padded)
+
+    def constant(self, value: Any, column: Column) -> str:
+        """A value to compare with `comparable(column)`."""
+        return self.dialect.constant(value, self.kind(column))
 
     def value(self, attribute: Attribute, labelled: bool = False) -> str:
-        value = self.comparable(attribute.column)
-        if attribute.bins is None:
-            return value
-        return attribute.bins.sql(value, attribute.column.kind, self.dialect, labelled)
+        """What the analysis groups by: a comparable value or its bin. `labelled` is in a form fit to show."""
+        column = attribute.column
+        if attribute.bins:
+            return attribute.bins.sql(self.comparable(column), self.kind(column), self.dialect, labelled)
+        return self.raw(column) if labelled and self.kind(column) == "long decimal" else self.comparable(column)
+
+    def passed_through(self, column: Column) -> str:
+        """A column in row-level output, with nothing lost of how the source has it."""
+        if self.printed:
+            return self.dialect.identifier(column.name)
+        if column.stored is None:
+            return column.sql
+        if column.unit:
+            return column.stored if self.output else column.sql
+        prints_alike = column.kind in ("integer", "date", "text") and not (column.marks or column.padded)
+        return column.stored if column.respelled or (self.output == "csv" and not prints_alike) else column.sql
+
+    def all_columns(self) -> dict[str, str]:
+        """Every column of the source, passed through, by name."""
+        return {column.name: self.passed_through(column) for column in self.source.columns}
+
+    def fetch(self, columns: Sequence[tuple[str, Kind | None]], tail: str) -> list[Row]:
+        """The rows of SELECT `columns` `tail`. Each column with a kind is a comparable value, and arrives exactly."""
+        dialect = self.dialect
+        listed = ", ".join(
+            f"{dialect.exported(sql, kind) if kind else sql} AS rsql_f{at}" for at, (sql, kind) in enumerate(columns)
+        )
+        found = self.backend.query(f"SELECT {listed} {tail}")
+        if not any(kind in ORDERED and kind != "integer" for _, kind in columns):
+            return found
+        return [
+            tuple(dialect.imported(v, kind) if kind else v for v, (_, kind) in zip(row, columns, strict=True))
+            for row in found
+        ]
 
     @property
     def weight_sql(self) -> str:
@@ -82,10 +147,17 @@ class Rows:
 
         def column_sql(name: str) -> str | None:
             known = any(column.name.casefold() == name.casefold() for column in self.source.columns)
-            return f"({self.raw(self.source.column(name))})" if known else None
+            return f"({self._in_predicate(self.source.column(name))})" if known else None
 
         translated = user_sql.translate(text, self.backend.dialect, self.dialect)
         return user_sql.bind_predicate(translated, self.dialect, column_sql)
+
+    def _in_predicate(self, column: Column) -> str:
+        """A column in the user's own SQL, where floats too must mean what they mean in the analysis."""
+        if column.kind == "float32":
+            return self.dialect.portable(self.raw(column), "float")
+        is_unread = not self.reads_source and bool(column.marks or column.padded)
+        return self.comparable(column) if column.kind in ("float", "decimal") or is_unread else self.raw(column)
 
     def check_predicate(self, text: str) -> None:
         """Fails with the cause if the engine cannot use `text` as a condition."""
@@ -107,15 +179,17 @@ class Rows:
 
     @property
     def relation(self) -> str:
-        return self.printed[1] if self.printed else self.source.relation
+        return self.printed.relation if self.printed else self.source.relation
 
-    def origin(self, joins: Sequence[str] = (), only: Sequence[str] = ()) -> str:
-        """The FROM and WHERE clauses."""
+    def where_clause(self, only: Sequence[str] = ()) -> str:
         filters = [*([self.predicate(self.where)] if self.where else []), *self.present(self.required), *only]
         if self.weight:
             filters.append(f"{self.raw(self.weight)} > 0")
-        tail = "".join(f" {join}" for join in joins) + (f" WHERE {chained('AND', filters)}" if filters else "")
-        return f"FROM {self.relation} AS rsql_source{tail}"
+        return f" WHERE {chained('AND', filters)}" if filters else ""
+
+    def origin(self, joins: Sequence[str] = (), only: Sequence[str] = ()) -> str:
+        """The FROM and WHERE clauses."""
+        return f"FROM {self.relation} AS rsql_source{''.join(f' {join}' for join in joins)}{self.where_clause(only)}"
 
     def select(self, expressions: Mapping[str, str], joins: Sequence[str] = (), only: Sequence[str] = ()) -> str:
         return f"SELECT {aliased(expressions)} {self.origin(joins, only)}"
@@ -124,7 +198,7 @@ class Rows:
         if self.weight is None:
             return
         name = self.weight.name
-        require(self.weight.kind in NUMBERS, f"the weight column {name!r} must hold whole numbers")
+        require(self.weight.kind in NUMBERS and self.weight.kind != "long decimal", f"the weight column {name!r} must hold whole numbers")
         weights = replace(self, weight=None).select({"w": self.comparable(self.weight)})
         low, high, missing, fractional = self.backend.query(
             "SELECT MIN(w), MAX(w), COUNT(*) - COUNT(w), COUNT(CASE WHEN w <> FLOOR(w) THEN 1 END) "

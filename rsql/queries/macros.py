@@ -9,7 +9,8 @@ _HELPERS = """
 -- tbl is a table's name, attrs a list of its columns and outcome its decision column.
 
 CREATE OR REPLACE MACRO rsql_value(x) AS
-CASE WHEN typeof(x) IN ('FLOAT', 'DOUBLE') AND CAST(x AS VARCHAR) IN ('nan', '-nan') THEN NULL ELSE x END;
+CASE WHEN typeof(x) IN ('FLOAT', 'DOUBLE')
+      AND NOT (isfinite(TRY_CAST(x AS DOUBLE)) OR isinf(TRY_CAST(x AS DOUBLE))) THEN NULL ELSE x END;
 
 CREATE OR REPLACE MACRO rsql_quote(name) AS '"' || replace(name, '"', '""') || '"';
 

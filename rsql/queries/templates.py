@@ -21,6 +21,10 @@ def _body(name: str) -> str:
     return "\n".join(line for line in lines if not line.lstrip().startswith("--"))
 
 
+def has_windows(name: str) -> bool:
+    return "PARTITION BY" in _body(name)
+
+
 def bind(
     name: str,
     dialect: Dialect,

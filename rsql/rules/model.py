@@ -1,4 +1,4 @@
-"""A rule model: how it is saved, checked on loading, and turned into SQL."""
+"""A rule model: what it holds, how it is saved, and how it is checked on loading."""
 
 import os
 from collections import defaultdict
@@ -17,9 +17,7 @@ from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule, premise_sql
 
 FORMAT = "rsql-model"
 CONFLICTS = "first rule"  # of the rules that match a row, the earliest in the list decides
-_FALSE_WORDS, _TRUE_WORDS = {"false", "f", "no", "n"}, {"true", "t", "yes", "y"}
-
-Columns = Mapping[str, tuple[str, Kind]]  # each attribute's comparable value and kind
+BOOLEAN_WORDS = {False: ("false", "f", "no", "n"), True: ("true", "t", "yes", "y")}
 
 
 @dataclass(frozen=True)
@@ -29,88 +27,16 @@ class Model:
     bins: Mapping[str, Bins]
     rules: tuple[Rule, ...]
     default: Any
-    # Text columns of yes and no: their words for false and for true. Most engines load such a column as BOOLEAN.
-    flags: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # Text columns of yes and no, and their words. Most engines load such a column as BOOLEAN.
+    flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # What the training file held that other loaders leave in the cells: marks for missing, and space around values.
+    marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    padded: tuple[str, ...] = ()
 
     @property
     def text_columns(self) -> list[str]:
         """A file's reader must not take these for numbers, even if its rows hold only digits."""
-        return [name for name, kind in self.columns.items() if _family(kind) == "text"]
-
-    def check(self, rows: Rows) -> set[str]:
-        """Fails unless a table has the model's columns in compatible types. Returns those with no value at all."""
-        empty = set()
-        for name, kind in self.columns.items():
-            try:
-                column = rows.source.column(name)
-            except InputError as error:
-                raise InputError(f"the model needs a column that the table lacks: {error}") from error
-            if _family(column.kind) != _family(kind) and not (column.kind == "boolean" and name in self.flags):
-                present = rows.backend.query(rows.select({"v": "1"}, only=rows.present([column])) + " LIMIT 1")
-                require(not present, f"column {name!r} is {column.kind} here, but the model learned it as {kind}")
-                empty.add(name)
-        return empty
-
-    def bind(self, rows: Rows, empty: Collection[str] = ()) -> Columns:
-        columns = {name: rows.source.column(name) for name in self.columns}
-        bound = {n: self._operand(n, rows.raw(column), column.kind, rows.dialect) for n, column in columns.items()}
-        return bound | {name: ("NULL", self.columns[name]) for name in bound if name in empty}
-
-    def _operand(self, name: str, column: str, kind: Kind, dialect: Dialect) -> tuple[str, Kind]:
-        if name not in self.flags:
-            return dialect.comparable(column, kind), kind
-        text, (no, yes) = dialect.comparable(column, "text"), map(dialect.string, self.flags[name])
-        return f"CASE {text} WHEN 'false' THEN {no} WHEN 'true' THEN {yes} ELSE {text} END", "text"
-
-    def _first_match(self, columns: Columns, dialect: Dialect, outcomes: list[str], otherwise: str) -> str:
-        premises = (premise_sql(rule.conditions, columns, dialect) for rule in self.rules)
-        return dialect.first_of(list(zip(premises, outcomes, strict=True)), otherwise)
-
-    def rule_sql(self, columns: Columns, dialect: Dialect) -> str:
-        """The number of the rule that decides a row, from 1; NULL where none matches."""
-        numbers = [str(number) for number in range(1, len(self.rules) + 1)]
-        return self._first_match(columns, dialect, numbers, "CAST(NULL AS INTEGER)")
-
-    def _outcomes(self, dialect: Dialect, abstain: bool) -> dict[str, tuple[list[str], str]]:
-        """For each output column: its value under each rule, and under none."""
-        several = len(self.decisions) > 1
-        outcomes = {}
-        for at, name in enumerate(self.decisions):
-            decided = [*(rule.decision for rule in self.rules), self.default]
-            *by_rule, default = (dialect.literal(decision[at] if several else decision) for decision in decided)
-            outcomes[f"prediction_{name}" if several else "prediction"] = (
-                by_rule,
-                f"NULLIF({default}, {default})" if abstain else default,
-            )
-        confidences = [dialect.literal(float(rule.confidence)) for rule in self.rules]
-        return outcomes | {"confidence": (confidences, f"CAST(NULL AS {dialect.double_type})")}
-
-    def outputs_by_number(self, number: str, dialect: Dialect, abstain: bool) -> dict[str, str]:
-        """The output columns, from a column that holds `rule_sql`."""
-        outputs = {}
-        for name, (by_rule, otherwise) in self._outcomes(dialect, abstain).items():
-            sharing = defaultdict(list)
-            for at, outcome in enumerate(by_rule, 1):
-                sharing[outcome].append(str(at))
-            branches = [(f"{number} IN ({', '.join(numbers)})", then) for then, numbers in sharing.items()]
-            outputs[name] = dialect.first_of(branches, otherwise)
-        return outputs | {"rule": number}
-
-    def select(self, rows: Rows) -> Select | str:
-        """One SELECT over a table like the one learned from, which may lack the decision."""
-        dialect = rows.dialect
-        columns = {n: self._operand(n, f"t.{dialect.identifier(n)}", k, dialect) for n, k in self.columns.items()}
-        outputs = {
-            n: self._first_match(columns, dialect, *outcome) for n, outcome in self._outcomes(dialect, False).items()
-        }
-        outputs["rule"] = self.rule_sql(columns, dialect)
-        origin = f"FROM {rows.relation} AS t"
-        theirs = [column.name for column in rows.source.columns if column.name not in self.decisions]
-        if any(name.casefold() in outputs for name in theirs):
-            # t.* would give two columns one name, which a view refuses.
-            return Select.of({name: f"t.{dialect.identifier(name)}" for name in theirs}, outputs, origin)
-        listed = "".join(f",\n  {sql} AS {dialect.identifier(name)}" for name, sql in outputs.items())
-        return f"SELECT t.*{listed}\n{origin}"
+        return [name for name, kind in self.columns.items() if kind in ("text", "other")]
 
     def document(self) -> dict[str, Any]:
         return {
@@ -122,20 +48,18 @@ class Model:
             "labels": {name: bins.names for name, bins in self.bins.items() if bins.names},
             "kinds": {name: bins.kind for name, bins in self.bins.items()},
             "flags": self.flags,
+            **({"marks": self.marks} if self.marks else {}),
+            **({"padded": self.padded} if self.padded else {}),
             "conflicts": CONFLICTS,
             "default": self.default,
             "rules": self.rules,
         }
 
 
-def flag_words(values: Collection[str]) -> tuple[str, str] | None:
-    """The words for false and for true, if these are a column's only values."""
-    no, yes = ([v for v in values if v.lower() in words] for words in (_FALSE_WORDS, _TRUE_WORDS))
-    return (no[0], yes[0]) if len(values) == 2 and no and yes else None
-
-
-def _family(kind: Kind) -> str:
-    return "number" if kind in NUMBERS else "text" if kind == "other" else kind
+def flag_words(values: Collection[str]) -> tuple[str, ...]:
+    """A column's values, those for false first, if each is a word for false or true."""
+    found = tuple(value for words in BOOLEAN_WORDS.values() for value in values if value.lower() in words)
+    return found if len(found) == len(values) else ()
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -185,4 +109,8 @@ def _parse(document: dict[str, Any]) -> Model:
     bins = {name: Bins.given(name, kinds[name], listed, labels.get(name)) for name, listed in cuts.items()}
     flags = {name: words for name, listed in document.get("flags", {}).items() if (words := flag_words(listed))}
     require(len(flags) == len(document.get("flags", ())) and all(columns[n] == "text" for n in flags), "bad flags")
-    return Model(columns, decisions, bins, tuple(map(rule, document["rules"])), decision(document["default"]), flags)
+    marks, padded = document.get("marks", {}), document.get("padded", [])
+    are_texts = all(isinstance(m, list) and all(isinstance(mark, str) for mark in m) for m in (*marks.values(), padded))
+    require(are_texts and {*marks, *padded} <= columns.keys(), "bad marks for missing values")
+    rules, marks = tuple(map(rule, document["rules"])), {name: tuple(listed) for name, listed in marks.items()}
+    return Model(columns, decisions, bins, rules, decision(document["default"]), flags, marks, tuple(padded))

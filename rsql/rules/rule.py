@@ -27,11 +27,11 @@ class Condition(NamedTuple):
     def sql(self, value: str, kind: Kind, dialect: Dialect) -> str:
         """Over a comparable `value`. It may be NULL where the condition fails, as in a WHERE clause."""
         if self.operator == "<=":
-            return f"{value} <= {_constant(self.value, kind, dialect)}"
+            return f"{value} <= {dialect.constant(self.value, kind)}"
         if self.operator in ("<", ">="):
             return f"{value} {self.operator} {threshold(self.value, kind, dialect)}"
         listed = self.value if isinstance(self.value, tuple) else (self.value,)
-        present = [_constant(item, kind, dialect) for item in listed if item is not None]
+        present = [dialect.constant(item, kind) for item in listed if item is not None]
         wanted = self.operator in ("=", "in")
         if not present:
             return f"{value} IS {'' if wanted else 'NOT '}NULL"
@@ -40,10 +40,6 @@ class Condition(NamedTuple):
         else:
             test = f"{value} {'' if wanted else 'NOT '}IN ({', '.join(present)})"
         return f"({test} OR {value} IS NULL)" if (None in listed) == wanted else test
-
-
-def _constant(value: Any, kind: Kind, dialect: Dialect) -> str:
-    return dialect.literal(values.comparing(value, kind))
 
 
 def among(attribute: str, listed: Collection[Any], wanted: bool = True) -> Condition:

@@ -1,5 +1,7 @@
 """Sorts every cell of a grid into a form, such as integer or date, in one query."""
 
+from rsql.sources.grid import PADDING
+from rsql.values.missing import MISSING_WORDS
 from typing import NamedTuple
 
 from rsql.backends.base import Backend
@@ -23,7 +25,6 @@ _DAYS = (
     rf"{_MONTH} \d\d?,? \d{{4}}",
 )
 _TIME = r"(,? |T)\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
-_MARKERS = ("na", "n/a", "nan", "null", "#n/a")
 
 # A cell has the first form that it matches; "word" if none does. The commonest come first, for speed.
 _PATTERNS = {
@@ -32,7 +33,7 @@ _PATTERNS = {
     "1.5": rf"[-+]?({_WHOLE}(\.\d*)?|\.\d+){_POWER}",
     "empty": "",
     "?": r"\?",
-    "marker": f"(?i:{'|'.join(_MARKERS)})",
+    "marker": f"(?i:{'|'.join(MISSING_WORDS)})",
     "infinity": "[-+]?(?i:inf|infinity)",
     "16 digits": r"[-+]?[1-9]\d{15,17}",
     "1,234": rf"{_LEAD},\d{{3}}",
@@ -49,6 +50,11 @@ _PATTERNS = {
     "amount": r"-?[$€£¥₹] ?-?\d[\d.,]*|-?\d[\d.,]*[ \xa0]?[$€£¥₹%]",
 }
 _PAD = r"[\s\xa0]"
+# A plus sign, an exponent with no sign, a point with no digit after it, or more digits than a double keeps.
+_ODD_NUMBER = (
+    "starts_with(ltrim(v), '+') OR "
+    r"CASE WHEN form = '1.5' THEN regexp_matches(v, '\d[eE]\d|\.\s*$|[1-9][\d.]{18}') END"
+)
 # Room for a few values and their several spellings.
 _KEPT = 2 * FEW_VALUES
 _FEW_ROWS = 12_000
@@ -62,6 +68,19 @@ class Profile(NamedTuple):
     spellings: dict[str, list[str]]  # some cells of each form, as stored
     padded: bool
     complete: bool  # whether `spellings` has every distinct cell
+    oddly_spelled: bool = False  # some number is written as no program would print it: +49, 12E3, 5.
+    decimals: frozenset[int] = frozenset()  # the fewest and the most digits after a point
+    trailing_zero: bool = False  # as in 3.10
+
+    @property
+    def numbers_respelled(self) -> bool:
+        """Whether printing the cells as numbers would lose something. Zeros that fill a fixed width are no loss."""
+        return self.oddly_spelled or (self.trailing_zero and len(self.decimals) > 1)
+
+    def marks(self, is_text: bool) -> tuple[str, ...]:
+        """The cells, other than NULL, that `cleaned` makes missing."""
+        forms = ("empty", "?") if is_text else ("empty", "?", "marker")
+        return tuple(sorted({cell.strip(PADDING) for form in forms for cell in self.spellings.get(form, ())}))
 
     def cleaned(self, cell: str, is_text: bool) -> str:
         """An expression for a cell without its padding, and NULL if it is missing."""
@@ -69,7 +88,7 @@ class Profile(NamedTuple):
         cell = trimmed(cell) if self.padded else cell
         missing = [spelling for form, spelling in (("empty", ""), ("?", "?")) if form in self.rows]
         if "marker" in self.rows and not is_text:
-            return f"CASE WHEN lower({cell}) NOT IN {(*missing, *_MARKERS)} THEN {cell} END"
+            return f"CASE WHEN lower({cell}) NOT IN {(*missing, *MISSING_WORDS)} THEN {cell} END"
         for spelling in missing:
             cell = f"NULLIF({cell}, '{spelling}')"
         return cell
@@ -84,19 +103,28 @@ def profile(backend: Backend, grid: Grid) -> list[Profile]:
     )
     [(count,)] = backend.query(f"SELECT count(*) FROM {grid.table}")
     kept = "list(v)" if count <= _KEPT else f"min(v, {_KEPT})"
+    formed = (
+        f"SELECT *, CASE WHEN v IS NULL THEN 'null' {cases} ELSE 'word' END AS form, "
+        "CASE WHEN form IN ('1.5', '1.234') THEN length(rtrim(v)) - instr(v, '.') END AS decimals "
+        f"FROM ({_cells(backend, grid, count)}) AS cells(place, v, n)"
+    )
     found = backend.query(
-        f"SELECT place, CASE WHEN v IS NULL THEN 'null' {cases} ELSE 'word' END AS form, sum(n)::BIGINT, "
-        f"{kept}, count(*) <= {_KEPT}, bool_or(regexp_matches(v, '^{_PAD}|{_PAD}$')) "
-        f"FROM ({_cells(backend, grid, count)}) AS cells(place, v, n) GROUP BY ALL"
+        f"SELECT place, form, sum(n)::BIGINT, {kept}, count(*) <= {_KEPT}, "
+        f"bool_or(regexp_matches(v, '^{_PAD}|{_PAD}$')), bool_or({_ODD_NUMBER}), min(decimals), max(decimals), "
+        f"bool_or(decimals > 1 AND ends_with(rtrim(v), '0') AND NOT contains(lower(v), 'e')) FROM ({formed}) GROUP BY ALL"
     )
     profiles = [Profile({}, {}, False, True) for _ in range(grid.width if count else 0)]
-    for place, form, rows, spellings, complete, padded in found:
+    for place, form, rows, spellings, complete, padded, odd, fewest, most, trailing_zero in found:
         column = profiles[place]
         column.rows[form] = rows
         column.spellings[form] = [] if form == "null" else sorted(spellings)
-        if padded or not complete:
+        if padded or odd or most is not None or not complete:
             profiles[place] = column._replace(
-                padded=column.padded or bool(padded), complete=column.complete and complete
+                padded=column.padded or bool(padded),
+                complete=column.complete and complete,
+                oddly_spelled=column.oddly_spelled or bool(odd),
+                decimals=column.decimals | ({fewest, most} - {None}),
+                trailing_zero=column.trailing_zero or bool(trailing_zero),
             )
     return profiles
 

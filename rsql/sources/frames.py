@@ -1,5 +1,6 @@
 """Arrow tables and streams, pandas and Polars frames and DuckDB relations, all by way of Arrow."""
 
+from rsql.sources import stand_ins
 from typing import Any
 
 import duckdb
@@ -21,19 +22,18 @@ def open_frame(backend: DuckDBBackend, frame: object) -> Source:
     require(bool(given), f"the {type(frame).__name__} has no columns")
     names, renamed = distinct_names(given)
     inner = by_position(len(names))
-    # DuckDB has no 16-bit float.
-    types = [pa.float32() if pa.types.is_float16(kind) else kind for kind in data.schema.types]
-    schema = pa.schema(zip(inner, types, strict=True))
+    schema = pa.schema(zip(inner, map(stand_ins.readable_type, data.schema.types), strict=True))
     if isinstance(frame, pa.Table):
-        relation = backend.register(frame.rename_columns(inner).cast(schema))
+        relation = backend.register(stand_ins.readable(frame, schema))
     else:
         # A stream can be read only once, and a frame may share its memory with Arrow and change later.
-        batches = (batch.rename_columns(inner).cast(schema) for batch in data)
+        batches = (stand_ins.readable(batch, schema) for batch in data)
         stream = backend.register(pa.RecordBatchReader.from_batches(schema, batches))
         relation = backend.materialize(f"SELECT * FROM {stream}")
         backend.drop(stream)
     found = backend.describe(f"SELECT * FROM {relation}")
     columns = tuple(Column(name, sql, kind) for name, (sql, kind) in zip(names, found, strict=True))
+    columns = stand_ins.restored(backend, relation, columns, list(map(stand_ins.name_of, data.schema.types)))
     return Source(relation, columns, "frame", notices=(*renamed, *at_most_three(notices)))
 
 

@@ -21,7 +21,7 @@ _KINDS: dict[str, dict[str, Kind]] = {
     ",": _EITHER | {"1,234": "float", "1,5": "float", "1.234,5": "float", "1.234": "integer", "1.234.567": "integer"},
 }
 FORMS = frozenset(_KINDS["."] | _KINDS[","])
-_PLAIN = frozenset(("integer", "16 digits", "infinity", "1.234", "1.5"))
+PLAIN = frozenset(("integer", "16 digits", "infinity", "1.234", "1.5"))
 
 
 class Reading(NamedTuple):
@@ -86,7 +86,7 @@ def reading(forms: frozenset[str], mark: str) -> Reading:
     # translate() drops the characters that have no partner.
     old, new = f"−{mark}{',' if mark == '.' else '.'}{GROUP_MARKS}", "-."
     table = str.maketrans(old[:2], new, old[2:])
-    plain = mark == "." and forms <= _PLAIN
+    plain = mark == "." and forms <= PLAIN
 
     def sql(cell: str) -> str:
         text = cell if plain else f"translate({cell}, {DIALECTS['duckdb'].string(old)}, '{new}')"

@@ -1,5 +1,11 @@
 """Parquet files, read in place so that each query scans only the columns that it needs."""
 
+import tempfile
+from collections.abc import Sequence
+from rsql.backends.duck import DuckDBBackend
+from rsql.sources import parquet_schemas, stand_ins
+from rsql.sources.parquet_schemas import Schema
+from rsql.values.kinds import NUMBERS
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -16,58 +22,48 @@ from rsql.sources.names import (
 )
 from rsql.sources.source import Column, ReadOptions, Source
 
-Schema = tuple[tuple[str, str], ...]  # each column's name and type
 _FLOATS = ("FLOAT", "DOUBLE")
 
 
-def open_parquet(backend: Backend, found: list[paths.Found], title: str) -> Source:
-    files = [file.path for file in found]
-    groups = _by_schema(backend, files)
-    keys = {file.path: file.keys for file in found}
-    first = [name for name, _ in next(iter(groups))]
-    notices: list[str] = []
-    if len(groups) == 1 and fit_for_sql(first) and not any(keys.values()):
-        names, relation = first, f"read_parquet({paths.as_sql(files)}, hive_partitioning = false)"
-    else:
-        names, relation = _union(backend, groups, keys, notices)
+def open_parquet(backend: DuckDBBackend, found: list[paths.Found], title: str, text_columns: Sequence[str]) -> Source:
+    with tempfile.TemporaryDirectory(prefix="rsql-") as folder:
+        files = parquet_schemas.readable_files(backend, [file.path for file in found], folder)
+        groups: dict[Schema, list[str]] = {}
+        for file in files:
+            groups.setdefault(file.schema, []).append(file.path)
+        keys = {file.path: given.keys for file, given in zip(files, found, strict=True)}
+        first = dict(files[0].schema)
+        notices: list[str] = []
+        if len(groups) == 1 and fit_for_sql([name for name, _ in files[0].schema]) and not any(keys.values()):
+            types, relation = first, _scan(list(keys))
+        else:
+            types, relation = _union(backend, groups, keys, text_columns, notices)
+        in_place = all(file.path == given.path for file, given in zip(files, found, strict=True))
+        standalone = relation if in_place and fit_for_sql(list(types)) else None
+        if not in_place:
+            relation = backend.materialize(f"SELECT * FROM {relation} AS s")
     described = backend.describe(f"SELECT * FROM {relation} AS s")
     columns = tuple(
         Column(name, backend.dialect.identifier(inner), kind)
-        for name, (inner, kind) in zip(names, described, strict=True)
+        for name, (inner, kind) in zip(types, described, strict=True)
     )
-    standalone = relation if fit_for_sql(names) else None
+    columns = stand_ins.restored(backend, relation, columns, list(types.values()))
     return Source(relation, columns, title, standalone, notices=tuple(notices))
 
 
-def _by_schema(backend: Backend, files: list[str]) -> dict[Schema, list[str]]:
-    """The files of each schema, with names as stored: read_parquet changes those that differ only in case."""
-    try:
-        rows = backend.query(
-            f"SELECT file_name, column_id, name, duckdb_type, num_children FROM parquet_schema({paths.as_sql(files)})"
-        )
-    except InputError as error:
-        raise InputError(f"not a whole, readable Parquet file: {error}", error.sql) from error
-    groups: dict[Schema, list[str]] = {}
-    for file, fields in groupby(sorted(rows, key=lambda row: row[:2]), key=lambda row: row[0]):
-        root, *rest = fields
-        groups.setdefault(tuple(_children(iter(rest), root[4])), []).append(file)
-    return groups
-
-
-def _children(fields: Iterator[Row], count: int | None) -> list[tuple[str, str]]:
-    """The next `count` fields of a schema that is listed depth first, without what is nested in them."""
-    found = []
-    for _ in range(count or 0):
-        _, _, name, kind, nested = next(fields)
-        _children(fields, nested)
-        found.append((name, kind))
-    return found
+def _scan(files: list[str], more: str = "") -> str:
+    # Writers leave NaN out of a file's statistics, and by default DuckDB takes that to mean that there is none.
+    return f"read_parquet({paths.as_sql(files)}, hive_partitioning = false, can_have_nan = true{more})"
 
 
 def _union(
-    backend: Backend, groups: dict[Schema, list[str]], keys: dict[str, dict[str, str]], notices: list[str]
-) -> tuple[list[str], str]:
-    """One relation over files whose columns differ, lie in folder names, or need other names in SQL."""
+    backend: Backend,
+    groups: dict[Schema, list[str]],
+    keys: dict[str, dict[str, str]],
+    text_columns: Sequence[str],
+    notices: list[str],
+) -> tuple[dict[str, str], str]:
+    """Each column's type, and one relation over files whose columns differ, lie in folder names or need other names."""
     dialect = backend.dialect
     places: list[dict[str, int]] = []
     types: dict[str, dict[str, None]] = {}
@@ -79,7 +75,7 @@ def _union(
             types.setdefault(name, {})[kind] = None
     key_names = dict.fromkeys(key for found in keys.values() for key in found)
     notices += shadowed_keys(key_names, types)
-    folder_columns = _typed_keys(backend, keys, [key for key in key_names if key not in types])
+    folder_columns = _typed_keys(backend, keys, [key for key in key_names if key not in types], text_columns)
     common = {name: _common_type(list(kinds)) for name, kinds in types.items()}
     notices += at_most_three(
         [f"column {n!r} is {' or '.join(types[n])} by file, and is read as {t}" for n, t in common.items() if t]
@@ -98,23 +94,24 @@ def _union(
             values.append(f"[{', '.join(dialect.literal(by_file[file]) for file in files)}][{which}]")
         listed = ", ".join(f"{value} AS {alias}" for value, alias in zip(values, aliases, strict=True))
         with_file = ", filename = 'rsql_file'" if folder_columns else ""
-        scan = f"read_parquet({paths.as_sql(files)}, hive_partitioning = false{with_file})"
-        selects.append(f"SELECT {listed} FROM {scan} AS p({', '.join(by_position(len(schema)))})")
-    return names, f"({' UNION ALL '.join(selects)})"
+        selects.append(f"SELECT {listed} FROM {_scan(files, with_file)} AS p({', '.join(by_position(len(schema)))})")
+    stored = {name: common[name] or max(kinds, key=lambda kind: not _is_null(kind)) for name, kinds in types.items()}
+    return stored | dict.fromkeys(folder_columns, ""), f"({' UNION ALL '.join(selects)})"
 
 
-def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[str]) -> dict[str, dict[str, object]]:
+def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[str], text_columns: Sequence[str]) -> dict[str, dict[str, object]]:
     """Each key's value for each file, typed like the cells of a text file."""
     if not names:
         return {}
     from rsql.sources.grid import Sheet, from_rows
     from rsql.sources.typed import typed_source
 
-    sheet = Sheet(names, [[found.get(name, "") for name in names] for found in keys.values()])
+    texts = frozenset(name for name in names if name.casefold() in map(str.casefold, text_columns))
+    sheet = Sheet(names, [[found.get(name, "") for name in names] for found in keys.values()], text=texts)
     with backend.scope():
         typed = typed_source(backend, from_rows(backend, sheet.rows, len(names)), sheet, ReadOptions(), "folders")
-        values = (f"({c.sql} AT TIME ZONE 'UTC')" if c.kind == "instant" else c.sql for c in typed.columns)
-        rows = backend.query(f"SELECT {', '.join(values)} FROM {typed.relation} ORDER BY rowid")
+        values = (f"({c.sql} AT TIME ZONE 'UTC')" if c.kind == "instant" else c.stored if c.respelled and c.kind in NUMBERS else c.sql for c in typed.columns)
+        rows = backend.query(f"SELECT {', '.join(map(str, values))} FROM {typed.relation} ORDER BY rowid")
     return {
         name: dict(zip(keys, column, strict=True)) for name, column in zip(names, zip(*rows, strict=True), strict=True)
     }
@@ -122,9 +119,14 @@ def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[s
 
 def _common_type(kinds: list[str]) -> str | None:
     """A type that holds the values of all these; None where there is nothing to convert."""
-    kinds = [kind for kind in kinds if kind.strip('"') != "NULL"]
+    kinds = [kind for kind in kinds if not _is_null(kind)]
     if len(kinds) < 2:
         return None
+    if all(map(stand_ins.unit_of, kinds)):
+        return stand_ins.duration("us")
+    if stand_ins.LONG_DECIMAL in kinds:
+        exact = all(_is_integer(kind) or kind.startswith("DECIMAL") or kind == stand_ins.LONG_DECIMAL for kind in kinds)
+        return stand_ins.LONG_DECIMAL if exact else "VARCHAR"
     if all(_is_integer(kind) for kind in kinds):
         return "HUGEINT" if any(kind.endswith(("UBIGINT", "HUGEINT")) for kind in kinds) else "BIGINT"
     if all(_is_integer(kind) or kind.startswith("DECIMAL") for kind in kinds):
@@ -136,6 +138,10 @@ def _common_type(kinds: list[str]) -> str | None:
     return "VARCHAR"
 
 
+def _is_null(kind: str) -> bool:
+    return kind.strip('"') == "NULL"
+
+
 def _is_integer(kind: str) -> bool:
     return kind.endswith(("INT", "INTEGER"))
 
@@ -143,7 +149,11 @@ def _is_integer(kind: str) -> bool:
 def _converted(backend: Backend, value: str, name: str, kind: str, common: str | None) -> str:
     if common is None:
         return value
-    cast = f"CAST({value} AS {common})"
+    if stand_ins.unit_of(common):
+        return stand_ins.microseconds(value, stand_ins.unit_of(kind) or "us")
+    if kind == "FLOAT" and common == "DOUBLE":
+        return backend.dialect.portable(value, "float")
+    cast = f"CAST({value} AS {'VARCHAR' if common == stand_ins.LONG_DECIMAL else common})"
     if common != "DOUBLE" or not kind.endswith("BIGINT"):
         return cast
     message = backend.dialect.string(

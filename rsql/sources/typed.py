@@ -1,5 +1,6 @@
 """Turns a grid of text into typed columns. The rules are the same for every text format."""
 
+from rsql.values.kinds import NUMBERS, Kind
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,19 +47,32 @@ def typed_source(
     remarks: list[str] = []
     forms = {p: frozenset(profiles[p].rows) - _GAPS for p in places if names[p] not in as_text}
     readings = _readings(backend, grid, forms, names, profiles, options, sheet.delimiter, remarks)
-    columns, spellings = [], []
+    columns, spellings, outputs = [], [], []
     for place in places:
-        column = profiles[place]
+        column, is_text, name = profiles[place], place not in readings, backend.dialect.identifier(names[place])
         reading = readings.get(place) or Reading("nested" if names[place] in sheet.nested else "text", str, str)
-        cell = column.cleaned(grid.cell(place), is_text=place not in readings)
         values, by_spelling = _values(backend, column, reading)
-        columns.append(Column(names[place], reading.sql(cell), reading.kind, values))
+        respelled = not is_text and _is_respelled(column, reading.kind)
+        value = reading.sql(column.cleaned(grid.cell(place), is_text))
+        columns.append(
+            Column(
+                names[place],
+                value,
+                reading.kind,
+                values,
+                marks=column.marks(is_text),
+                padded=column.padded,
+                respelled=respelled,
+                stored=f"NULLIF({grid.cell(place)}, '')" if grid.wide else grid.cell(place),
+                standalone=reading.sql(column.cleaned(name, is_text)) if respelled else None,
+            )
+        )
         spellings.append(by_spelling)
+        outputs.append(f"{grid.cell(place) if respelled else value} AS {name}")
 
     standalone = None
     if scan and not grid.wide and fit_for_sql(kept_names):
-        listed = ", ".join(f"{column.sql} AS {backend.dialect.identifier(column.name)}" for column in columns)
-        standalone = f"(SELECT {listed} FROM {scan})"
+        standalone = f"(SELECT {', '.join(outputs)} FROM {scan})"
     texts = "cells" if len(places) == grid.width else f"list_select(cells, {[place + 1 for place in places]})"
     cells = Cells("row_id", texts, spellings) if grid.wide else None
     return Source(
@@ -70,6 +84,13 @@ def typed_source(
         (*notices, *renamed, *at_most_three(remarks)),
         cells,
     )
+
+
+def _is_respelled(column: Profile, kind: Kind) -> bool:
+    forms = column.rows.keys() - _GAPS
+    if kind in NUMBERS:
+        return column.numbers_respelled or not forms <= numbers.PLAIN
+    return not forms <= dates.FORMS - {"date"}  # which leaves those of ISO 8601
 
 
 def _readings(
@@ -118,7 +139,7 @@ def _why_text(column: Profile, forms: frozenset[str]) -> str | None:
 
 def _values(backend: Backend, column: Profile, reading: Reading) -> tuple[frozenset[Any] | None, dict[str, Any] | None]:
     """A column's distinct values and the value of each spelling, if they are few."""
-    # DuckDB needs pytz to return an instant.
+    # The text of an instant depends on the connection's time zone.
     if not column.complete or reading.kind == "instant":
         return None, None
     missing = _MISSING if reading.kind in ("text", "nested") else _GAPS
@@ -131,7 +152,10 @@ def _values(backend: Backend, column: Profile, reading: Reading) -> tuple[frozen
                 by_spelling[cell] = reading.value(cell.strip(PADDING))
         else:
             listed = ", ".join(map(backend.dialect.string, cells))
-            by_spelling.update(backend.query(f"SELECT v, {reading.sql(trimmed('v'))} FROM unnest([{listed}]) AS t(v)"))
+            dialect, kind = backend.dialect, reading.kind
+            value = dialect.exported(reading.sql(trimmed("v")), kind)
+            found = backend.query(f"SELECT v, {value} FROM unnest([{listed}]) AS t(v)")
+            by_spelling.update((cell, dialect.imported(fetched, kind)) for cell, fetched in found)
     values = frozenset(by_spelling.values())
     if "null" in column.rows:
         values |= {None}

@@ -1,0 +1,1 @@
+"""What a column can hold, and what missing, equal and less mean for each kind of value."""
