@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 
 from rsql.backends.base import Backend, Row
+from rsql.coded.binomial import binomial
 from rsql.coded.layout import Layout, members, set_of
 from rsql.queries import templates
 from rsql.queries.text import aliased, batches, chained, equal, numbered, pick, prefixed, union
@@ -30,6 +31,12 @@ def scatter(keys: Sequence[str], seed: int = 0) -> str:
 
 def _factor(seed: int, at: int) -> int:
     return 2**29 + pow(48_271, 7919 * seed + 101 * at + 1000, HASH_RANGE) % 2**29
+
+
+def _uniform(hashed: str, seed: int, double: str) -> str:
+    """A number strictly between 0 and 1. `scatter` is nearly linear; squaring it makes rows' draws independent."""
+    mixed = f"{hashed} * ({hashed} + {_factor(seed, -3)}) % {_OTHER_PRIME} * {_factor(seed, -4)} % {HASH_RANGE}"
+    return f"CAST({mixed} + 1 AS {double}) / {HASH_RANGE + 1}"
 
 
 def in_slice(keys: Sequence[str], start: float, end: float, seed: int = 0) -> str:
@@ -98,21 +105,32 @@ class Coded:
         return self.derive(lambda rows: merged(self.layout, f"SELECT * FROM {rows} AS t WHERE {kept}"))
 
     def thinned(self, share: float, seed: int, only: int | None = None) -> Coded:
-        """Each of the user's rows is in with probability `share`: w * share of w, rounded at random.
+        """Each of the user's rows is in with probability `share`, independently: a weight w counts as w rows.
 
         With `only`, that holds for the rows with this decision, and the others all stay.
+        Equal rows that are not yet merged into one share a draw.
         """
-        words, dialect = self.layout.words, self.backend.dialect
-        chance = f"CAST({scatter([*words, 'CAST(d AS BIGINT)'], seed)} AS {dialect.double_type}) / {HASH_RANGE}"
-        weight = f"CAST(FLOOR(w * {dialect.literal(share)} + {chance}) AS BIGINT)"
-        weight = weight if only is None else f"CASE WHEN d = {only} THEN {weight} ELSE w END"
-        kept = f"SELECT * FROM (SELECT {', '.join(words)}, d, {weight} AS w FROM {{rows}} AS t) AS t WHERE w > 0"
-        return self.derive(lambda rows: merged(self.layout, kept.format(rows=rows)))
+        if share >= 1:
+            return self
+        words, dialect = ", ".join(self.layout.words), self.backend.dialect
+        # A table that was thinned by decision may be sampled again with the same seed.
+        seed = 2 * seed + (only is not None)
+        hashed = scatter([*self.layout.words, "CAST(d AS BIGINT)"], seed)
+        uniforms = {name: _uniform("h", 2 * seed + at, dialect.double_type) for at, name in enumerate("uv")}
+
+        def kept(rows: str) -> str:
+            weight, join = binomial(dialect, rows, share)
+            weight = weight if only is None else f"CASE WHEN d = {only} THEN {weight} ELSE t.w END"
+            seeded = f"SELECT t.*, {hashed} AS h FROM {rows} AS t"
+            drawn = f"SELECT {words}, d, {weight} AS w FROM (SELECT t.*, {aliased(uniforms)} FROM ({seeded}) AS t) AS t"
+            return merged(self.layout, f"SELECT * FROM ({drawn} {join}) AS t WHERE w > 0")
+
+        return self.derive(kept)
 
     def against_the_rest(self, decision: int) -> Coded:
         """With d as 1 for this decision and 0 for every other."""
         select = f"SELECT {', '.join(self.layout.words)}, CASE WHEN d = {decision} THEN 1 ELSE 0 END AS d, w"
-        return replace(self, relation=f"({select} FROM {self.relation} AS t)")
+        return self.derive(lambda rows: merged(self.layout, f"{select} FROM {rows} AS t"))
 
     def thinned_to(self, size: int, seed: int) -> Coded:
         """A fair sample of the user's rows that has about `size` distinct ones."""

@@ -18,10 +18,12 @@ def stabilities(
     """Each reduct's stability, and over how many subtables: fewer than asked if time ran out."""
     verdicts = []
     with suppress(TimeLimitError):
+        # A large table may hold equal rows unmerged, and those would be drawn together.
+        table = search.table.projected(search.everything)
         for nth in range(subtables):
             search.backend.progress(f"subtable {nth + 1} of {subtables}")
             with search.backend.scope():
-                part = search.on(search.table.thinned(share, seed * 1009 + nth + 1))
+                part = search.on(table.thinned(share, seed * 1009 + nth + 1))
                 verdicts.append(format(_still_reducts(part, reducts), f"0{len(reducts)}b")[::-1])
     if not verdicts:
         search.backend.check_time()
