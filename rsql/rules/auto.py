@@ -51,9 +51,25 @@ def auto_rules(
     """The rules, the default decision, whether the search ended by itself, and the table with `refine` cut finer.
 
     With a `wanted` decision the rules are for it alone, and need only make it much likelier than usual.
+    If time runs out before there is a first choice of rules, there are none, and the default is None.
     """
-    encoding = Encoding(_finer(prepared, refine))
-    table, backend = encoding.table, prepared.backend
+    try:
+        encoding = Encoding(_finer(prepared, refine))
+        return *_search(encoding, seed, max_length, min_support, min_confidence, wanted, prepared), encoding.prepared
+    except TimeLimitError:
+        return [], None, False, prepared
+
+
+def _search(
+    encoding: Encoding,
+    seed: int,
+    max_length: int,
+    min_support: int,
+    min_confidence: float,
+    wanted: Any,
+    coarse: Prepared,
+) -> tuple[list[Rule], Any, bool]:
+    table, backend = encoding.table, encoding.backend
     sizes, rules, finished = class_sizes(table), [], True
     decisions, default = encoding.decisions(sizes), sizes.most_common(1)[0][0]
     target = next((code for code, decision in decisions.items() if decision == wanted), None)
@@ -68,7 +84,7 @@ def auto_rules(
     sampled = class_sizes(sampler.rows)
     if features.features and len(sampled) > 1 and max_length and (wanted is None or target is not None):
         rows = Coded.of(backend, features.layout, merged(features.layout, features.select(sampler.rows)), table.total)
-        seeds = [s for attribute in members(pair) for s in _seeds(features, attribute, prepared.conditions[attribute])]
+        seeds = [s for attribute in members(pair) for s in _seeds(features, attribute, coarse.conditions[attribute])]
         share = (sampled.total() if target is None else sampled[1]) / size
         learner = _Learner(features, rows, max_length, min_support * share, min_confidence, seed, target is not None)
         finished = learner.learn(seeds)
@@ -80,7 +96,7 @@ def auto_rules(
             Rule.counted(features.conditions(mask), decisions[d], *counts, sizes[d], table.total)
             for (d, mask), counts in counted
         ]
-    return spelled, decisions[default], finished, encoding.prepared
+    return spelled, decisions[default], finished
 
 
 def _finer(prepared: Prepared, names: Sequence[str]) -> Prepared:

@@ -82,7 +82,7 @@ class _Covering:
                         break
                     finished = self._minimize(grown)
                     rules += finished
-                    self.backend.progress(f"{len(rules):,} rules")
+                    self.backend.progress(f"rules found: {len(rules):,}")
                     earlier = goal
                     goal = self.backend.materialize(f"SELECT * FROM {goal} AS t WHERE NOT {self._where(finished)}")
                     self.backend.drop(earlier)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rsql.coded.layout import WORD_BITS
 from rsql.coded.table import Coded
 from rsql.rules.features import Features, Mask
-from rsql.rules.rule import reliability
+from rsql.rules.ranking import precedence
 
 Candidate = tuple[int, Mask]  # a decision, and the rule's mask
 
@@ -68,7 +68,7 @@ class Pool:
         ]
         self.support = np.array([hits.sum() for hits in self.hits])
         sizes = np.array([self.weights[m].sum() for m in self.matches])
-        self.rank = np.argsort(np.argsort(-reliability(self.support, sizes), kind="stable"))
+        self.rank = np.argsort(sorted(numbers, key=lambda n: precedence(int(self.support[n]), int(sizes[n]))))
         self.prices = [_BIT_PRICE * features.bits(mask) + _RULE_BITS for _, mask in candidates]
         _, classes = np.unique(self.decisions, return_inverse=True)
         self.total, self.classes = self.weights.sum(), classes.max() + 1
@@ -133,7 +133,7 @@ class Pool:
 
 
 class _List:
-    """Rules tried in order of reliability, then a default."""
+    """Rules tried in order of precedence, then a default."""
 
     def __init__(self, pool: Pool, chosen: list[int], default: int) -> None:
         self.pool, self.default = pool, default
