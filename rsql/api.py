@@ -105,11 +105,14 @@ class Table(_Closing):
     def _job(self, options: Mapping[str, Any], mode: str = "usual") -> AbstractContextManager[Job]:
         return self._session.job(self._source, self._options.updated(options), mode)
 
+    def _reduct_job(self, options: Mapping[str, Any]) -> AbstractContextManager[Job]:
+        return self._session.job(self._source, self._options.updated(options).for_reducts())
+
     def analyze(self, attributes: Names | None = None, **options: Any) -> Analysis:
         """How far the columns determine the decision, which of them matter, and by what rules."""
         from rsql.commands.analyze import analyze
 
-        with self._job(options) as job:
+        with self._reduct_job(options) as job:
             return analyze(job, _listed(attributes))
 
     def measure(self, attributes: Names | None = None, *, beta: Number = 1, **options: Any) -> Measures:
@@ -176,7 +179,7 @@ class Table(_Closing):
 
     def core(self, attributes: Names | None = None, **options: Any) -> Core:
         """The columns that every reduct has."""
-        with self._job(options) as job:
+        with self._reduct_job(options) as job:
             return reducts.core(job, _listed(attributes))
 
     def reduct(
@@ -190,7 +193,7 @@ class Table(_Closing):
         **options: Any,
     ) -> Reduct:
         """A set of columns that is enough, with none to spare."""
-        with self._job(options) as job:
+        with self._reduct_job(options) as job:
             return reducts.reduct(
                 job, _listed(attributes), method, exact(epsilon, "--epsilon"), names(keep), cost or {}
             )
@@ -213,7 +216,7 @@ class Table(_Closing):
         """Many reducts, shortest first."""
         from rsql.commands.reducts import reducts as find
 
-        with self._job(options) as job:
+        with self._reduct_job(options) as job:
             loose, stable = exact(epsilon, "--epsilon"), exact(threshold, "--threshold")
             return find(
                 job,
@@ -230,10 +233,10 @@ class Table(_Closing):
             )
 
     def check(self, attributes: Names, **options: Any) -> Check:
-        """Whether the columns preserve the measure, and whether all are needed."""
+        """Whether the columns preserve the measure, whether all are needed, and how many rows they leave ambiguous."""
         from rsql.commands.reducts import check
 
-        with self._job(options) as job:
+        with self._reduct_job(options) as job:
             return check(job, names(attributes))
 
     def discretize(

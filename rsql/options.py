@@ -40,6 +40,7 @@ class Preparation:
     bins: int | None = None
     cuts: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, Any] = field(default_factory=dict)
+    set_aside: bool = True  # whether the defaults may leave a column out; not an option of the user's
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,15 @@ class Options:
     measure: str = "dependency"
     seed: int = 0
     time_limit: float | None = None
+
+    def for_reducts(self) -> "Options":
+        """With no decision, reducts are keys: no column is set aside, and none is binned unless that is asked for."""
+        how = self.preparation
+        if how.decision:
+            return self
+        # --binning and --bins are about the columns in --bin, if it names any, and else about every continuous one.
+        bin_continuous = (how.binning != "auto" or how.bins is not None) and not how.bin
+        return replace(self, preparation=replace(how, as_is=how.as_is or not bin_continuous, set_aside=False))
 
     def updated(self, given: Mapping[str, Any]) -> "Options":
         given = {name: value for name, value in given.items() if value is not None}
@@ -64,7 +74,7 @@ class Options:
             require(shaped, f"{name} must map each column's name to a list")
             given[name] = {column: list(listed) for column, listed in given[name].items()}
         homes = {f.name: home for home in (self, self.read, self.preparation) for f in fields(home)}
-        del homes["read"], homes["preparation"]
+        del homes["read"], homes["preparation"], homes["set_aside"]
         for name in given:
             choose("option", name, homes)
 

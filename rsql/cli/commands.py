@@ -134,7 +134,7 @@ _command(
         option("--threshold", "For dynamic: the least stability; default 0.5.", metavar="0…1"),
     ],
 )
-_command("check", "Whether the columns in -a are enough. Exits with 1 if not.", SQL, _check)
+_command("check", "Whether the columns in -a tell as much as all do. Exits with 1 if not.", SQL, _check)
 _command(
     "discretize",
     "Cut continuous columns into bins.",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rsql.backends.base import Row
 from rsql.coded.table import Coded, Fan
+from rsql.queries.text import aliased, numbered
 
 # A loss is a measure as a whole number that falls as attributes are added, and is 0 in a pure block.
 LOSSES = {"dependency": "total - positive", "decisions": "possible - total", "granularity": "conflicts"}
@@ -85,6 +86,14 @@ def classes(table: Coded, mixed: Coded | None, beta: Fraction) -> list[tuple[int
         return code, size, size - own + lower, size - own + upper
 
     return [counted(code, size) for code, size in class_sizes(table).items()]
+
+
+def repeated_rows(table: Coded, attributes: int) -> int:
+    """How many rows equal another on the attributes."""
+    keys = numbered("b", table.layout.keys(attributes))
+    keyed = f"SELECT {aliased(keys)}, w FROM {table.relation} AS t"
+    blocks = f"SELECT SUM(w) AS n FROM ({keyed}) AS t GROUP BY {', '.join(keys)}"
+    return int(table.backend.query(f"SELECT SUM(n) FROM ({blocks}) AS t WHERE n > 1")[0][0] or 0)
 
 
 def class_sizes(table: Coded) -> Counter[int]:

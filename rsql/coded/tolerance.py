@@ -109,6 +109,11 @@ class Tolerance:
         count = self.table.backend.query(f"SELECT COUNT(*) FROM ({blocks}) AS t")[0][0]
         return Counts(count, matches, matches - agreeing, sum(c.lower for c in classes), sum(c.upper for c in classes))
 
+    def repeated_rows(self, attributes: int) -> int:
+        """With no decision, how many rows match another on the attributes."""
+        found = self.table.backend.query(f"SELECT SUM(own) FROM ({self.neighbours(attributes)}) AS t WHERE c > 1")
+        return int(found[0][0] or 0)
+
     def losses(self, sets: Sequence[int], measure: str) -> list[int]:
         require_defined(measure)
 

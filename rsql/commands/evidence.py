@@ -7,6 +7,7 @@ from typing import Any
 from rsql.coded.conflicts import Conflict
 from rsql.coded.encoding import Encoding, Key
 from rsql.coded.layout import members
+from rsql.output.data import Names
 from rsql.prepare.table import Prepared
 from rsql.reducts.robust import Curve
 from rsql.results.reducts import (
@@ -58,7 +59,8 @@ def example_rows(
 
 def witnesses(encoding: Encoding, found: Mapping[int, Conflict], attributes: int) -> tuple[Witness, ...]:
     pairs = example_rows(encoding, list(found.values()), attributes)
-    return tuple(Witness(encoding.prepared.names[at], rows) for at, rows in zip(found, pairs, strict=True))
+    names, decision = encoding.prepared.names, Names(attribute.name for attribute in encoding.prepared.decisions)
+    return tuple(Witness(names[at], rows, decision) for at, rows in zip(found, pairs, strict=True))
 
 
 def quality_curve(prepared: Prepared, curve: Curve) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rsql.backends.base import Backend
 from rsql.errors import InputError, require
 from rsql.options import Preparation
+from rsql.output.document import plural
 from rsql.prepare import roles as defaults
 from rsql.prepare.bins import Bins
 from rsql.prepare.profile import Profile
@@ -78,6 +79,8 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
             roles[column.name] = Role(column.name, "condition", "as is")
     backend.progress("looking at the columns")
     roles |= {r.name: r for r in defaults.default_roles(profile, [c for c in open_columns if c.name not in roles])}
+    if not options.set_aside:
+        roles |= {c.name: Role(c.name, "condition", "as is") for c in open_columns if roles[c.name].role == "ignored"}
     for column in open_columns if bin_all else ():
         if roles[column.name].role == "condition" and column.kind in ORDERED and column.name not in categories:
             roles[column.name] = Role(column.name, "binned", "ordered")
@@ -137,7 +140,7 @@ def _with_bin_reasons(prepared: Prepared) -> Prepared:
         if role.name not in bins:
             return role
         found = bins[role.name]
-        count = f"{len(found.cuts) + 1} bin{'s' if found.cuts else ''}"
+        count = plural(len(found.cuts) + 1, "bin")
         how = "at the given cuts" if found.method == "given" else f"by {found.method}"
         return role._replace(reason=f"{role.reason}: {count} {how}{', from a grid' if found.gridded else ''}")
 

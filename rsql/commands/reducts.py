@@ -16,11 +16,12 @@ from rsql.commands import standalone
 from rsql.commands.evidence import example_rows, quality_curve, witnesses
 from rsql.commands.job import Job, exact, named
 from rsql.errors import choose, require
+from rsql.output.data import Names
 from rsql.prepare.table import Prepared
 from rsql.reducts import hitting
 from rsql.reducts.auto import auto
 from rsql.reducts.dynamic import stabilities
-from rsql.reducts.exhaustive import Found, all_reducts, cheapest
+from rsql.reducts.exhaustive import all_reducts, cheapest
 from rsql.reducts.genetic import genetic
 from rsql.reducts.greedy import greedy, quickreduct
 from rsql.reducts.robust import robust
@@ -39,6 +40,7 @@ REDUCTS_METHODS = ("all", "genetic", "dynamic")
 SEARCH_SECONDS = 60  # for searches that could run for ever, unless a time limit is given
 MAX_REDUCTS = 250_000
 _SUBSTITUTES_AMONG = 2000
+_COUNTEREXAMPLES = 5  # enough to show what goes wrong; the printed SQL gives every block
 
 
 def core(job: Job, attributes: Sequence[str] | None) -> Core:
@@ -80,12 +82,15 @@ def reduct(
     encoding, search = _start(job, attributes, epsilon, keep)
     prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
     extras: dict[str, Any] = {}
+    notices = []
     if method in ("shortest", "genetic"):
         costs, unit = _whole_costs(prepared, cost)
         start = set_of(outcome(auto(search, seed)))
         with backend.time_limit(job.options.time_limit or SEARCH_SECONDS):
             if method == "genetic":
-                best = genetic(search, start, seed)[0]
+                bred, stopped_by = genetic(search, start, seed)
+                best = bred.reducts[0]
+                notices += ["time ran out: this is the best reduct found so far"] * bool(stopped_by)
             else:
                 best, spent, floor = cheapest(search, start, costs)
                 extras = {"optimal": spent == floor, "cost": spent * unit, "lower_bound": floor * unit}
@@ -113,7 +118,7 @@ def reduct(
         approximate=method == "robust" or epsilon > 0,
         epsilon=epsilon,
         **extras,
-        context=job.context(prepared),
+        context=job.context(prepared, notices),
     )
 
 
@@ -159,11 +164,9 @@ def reducts(
     with backend.time_limit(seconds):
         with backend.time_limit(seconds / 2 if method == "dynamic" else None):
             if method == "genetic":
-                found = Found(
-                    [r for r in genetic(search, start, seed) if max_size is None or r.bit_count() <= max_size][:limit]
-                )
+                found, stopped_by = genetic(search, start, seed, max_size, limit)
             else:
-                found = all_reducts(search, start, max_size, limit)
+                found, stopped_by = all_reducts(search, start, max_size, limit)
         listed = found.reducts
         if method == "dynamic":
             stability, used = stabilities(search, listed, subtables, share, seed)
@@ -175,7 +178,9 @@ def reducts(
                 [r for r, _ in stable],
                 {"stability": tuple(s for _, s in stable), "subtables": used},
             )
-            notices += [f"time ran out after {used} of {subtables} subtables"] * (used < subtables)
+            if used < subtables:
+                notices.append(f"time ran out after {used} of {subtables} subtables")
+                stopped_by.append("time_limit")
     if clauses and (found.complete or search.complete):
         extras["clauses"] = tuple(named(prepared, clause) for clause in hitting.minimal(search.clauses))
     elif clauses:
@@ -186,8 +191,9 @@ def reducts(
         measure=search.measure,
         reducts=names,
         core=named(prepared, indispensable),
-        complete=found.complete,
+        complete=found.complete and not stopped_by,
         complete_up_to=found.complete_up_to,
+        stopped_by=tuple(dict.fromkeys(stopped_by)),
         frequency=MappingProxyType(dict(Counter(chain.from_iterable(names)).most_common())),
         substitutes=tuple(named(prepared, pair) for pair in _substitutes(listed[:_SUBSTITUTES_AMONG])),
         **extras,
@@ -213,16 +219,21 @@ def check(job: Job, attributes: Sequence[str]) -> Check:
         search.unsettled(chosen)
     masks = encoding.layout.masks(chosen)
     by_block = {tuple(map(and_, c.keys[0], masks)): c for c in search.finder.find([chosen], 100)[0]}
-    conflicts = list(by_block.values())[:5]
+    conflicts = list(by_block.values())[:_COUNTEREXAMPLES]
     spared = [] if conflicts else search.test([chosen & ~(1 << at) for at in members(chosen)])
     redundant = set_of(at for at, spare in zip(members(chosen), spared, strict=False) if spare)
     pairs, names = example_rows(encoding, conflicts, chosen), named(prepared, chosen)
     return Check(
         measure=search.measure,
         attributes=names,
+        decision=Names(attribute.name for attribute in prepared.decisions),
         preserves=not conflicts,
         minimal=not conflicts and not redundant,
         redundant=named(prepared, redundant),
+        ambiguous=search.ambiguous_rows(chosen),
+        # With no decision, the coded table has each distinct row once.
+        duplicates=prepared.rows.total - search.table.size if search.keys_only else None,
+        binned=Names(attribute.name for attribute in (*prepared.conditions, *prepared.decisions) if attribute.bins),
         counterexamples=tuple(
             Counterexample(named(prepared, c.clause), rows) for c, rows in zip(conflicts, pairs, strict=True)
         ),

@@ -58,8 +58,14 @@ def number(value: Fraction | float) -> Figure:
     return Figure(f"{float(value):.12g}" if shown == "1" else shown)
 
 
-def plural(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 'es' if noun.endswith('s') else 's'}"
+def plural(amount: float, noun: str) -> str:
+    figure = f"{amount:,}" if isinstance(amount, int) else f"{amount:,g}"
+    return f"{figure} {noun}{'' if amount == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def agreeing(verb: str, amount: float) -> str:
+    """A regular verb in the present tense, for a subject that is this many things."""
+    return verb + "s" * (amount == 1)
 
 
 def listing(names: Iterable[str], most: int = 40) -> str:
@@ -67,7 +73,9 @@ def listing(names: Iterable[str], most: int = 40) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
-def shortened(grid: Grid, most: int, total: int | None = None) -> list[Block]:
+def shortened(
+    grid: Grid, most: int, total: int | None = None, complete_in: str = "the CSV and JSON forms have"
+) -> list[Block]:
     hidden = (len(grid.rows) if total is None else total) - min(most, len(grid.rows))
-    more = [Text(f"… and {hidden:,} more; the CSV and JSON forms have them all.", "note")] if hidden else []
+    more = [Text(f"… and {hidden:,} more; {complete_in} them all.", "note")] if hidden else []
     return [Grid(grid.headers, grid.rows[:most]), *more]

@@ -35,16 +35,21 @@ def learn_all_if_cheaper(search: Search, sets_to_test: int = 0) -> None:
         search.learn_all()
 
 
-def all_reducts(search: Search, start: int, max_size: int | None, limit: int) -> Found:
-    """`start` is one reduct, so that there is an answer however soon time runs out."""
+def all_reducts(search: Search, start: int, max_size: int | None, limit: int) -> tuple[Found, list[str]]:
+    """The reducts, and the options whose limits were reached.
+
+    `start` is one reduct, so that there is an answer however soon time runs out.
+    """
     reducts = {start} if max_size is None or start.bit_count() <= max_size else set()
-    complete, complete_up_to = False, None
-    with suppress(TimeLimitError):
+    complete, complete_up_to, stopped_by = False, None, []
+    try:
         learn_all_if_cheaper(search)
         if _gather(search, math.inf if max_size is None else max_size, limit, reducts):
             complete_up_to = max_size
             complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), 100_000)[1]
+            stopped_by += [] if complete else ["max_size"]
         else:
+            stopped_by.append("limit")
             # There are more than were asked for, so make sure of the shortest, as far as that is cheap.
             effort = limit + _DEEPENING_EFFORT // max(search.width, 1)
             for size in range(search.width + 1):
@@ -52,7 +57,9 @@ def all_reducts(search: Search, start: int, max_size: int | None, limit: int) ->
                     _look_near(search, start, limit, reducts)
                     break
                 complete_up_to = size
-    return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to)
+    except TimeLimitError:
+        stopped_by.append("time_limit")
+    return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to), stopped_by
 
 
 def some_reducts(search: Search, start: int, limit: int) -> Found:
@@ -76,7 +83,7 @@ def _gather(
     """Adds to `reducts`. True if it has added all that are within the size, which are then at most `limit`."""
     batch, known = 8, 0
     for _ in islice(count(), rounds):
-        search.backend.progress(f"{len(reducts):,} reducts found, from {len(search.clauses):,} clauses")
+        search.backend.progress(f"reducts found: {len(reducts):,}; clauses: {len(search.clauses):,}")
         most = limit if search.complete else min(limit, known + batch)
         solver = search.hitting_sets()
         try:

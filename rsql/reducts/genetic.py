@@ -1,12 +1,11 @@
 """An evolutionary search for many short reducts, where there are too many to list."""
 
 import random
-from contextlib import suppress
 
 from rsql.coded.layout import members, set_of
 from rsql.coded.table import CHEAP_ROWS
 from rsql.errors import TimeLimitError
-from rsql.reducts.exhaustive import by_size, learn_all_if_cheaper
+from rsql.reducts.exhaustive import Found, by_size, learn_all_if_cheaper
 from rsql.reducts.hitting import HittingSets
 from rsql.reducts.search import Search
 
@@ -15,17 +14,23 @@ _GENERATIONS = 150
 _PATIENCE = 30  # generations without a better population
 
 
-def genetic(search: Search, start: int, seed: int) -> list[int]:
-    """Children are bred against the known clauses; only those that then pass on the whole table are kept."""
+def genetic(
+    search: Search, start: int, seed: int, max_size: int | None = None, limit: int | None = None
+) -> tuple[Found, list[str]]:
+    """The reducts, and the options whose limits were reached.
+
+    Children are bred against the known clauses; only those that then pass on the whole table are kept.
+    """
     rng = random.Random(seed)
     reducts = {start}
     # Each test reads the table, so a large one gets fewer of them.
     tests = max(40, 50 * CHEAP_ROWS // search.table.size)
-    with suppress(TimeLimitError):
+    stopped_by = []
+    try:
         learn_all_if_cheaper(search, _POPULATION * 10)
         solver, population, idle = search.hitting_sets(), list(reducts), 0
         for generation in range(_GENERATIONS):
-            search.backend.progress(f"generation {generation + 1}: {len(reducts):,} reducts")
+            search.backend.progress(f"generation {generation + 1}; reducts found: {len(reducts):,}")
             search.backend.check_time()
             brood = _POPULATION if search.complete else max(4, min(_POPULATION, tests // 5))
             children = list(dict.fromkeys(_breed(solver, population, rng) for _ in range(brood)))
@@ -42,7 +47,11 @@ def genetic(search: Search, start: int, seed: int) -> list[int]:
             population = fitter
             if idle > _PATIENCE or tests <= 0:
                 break
-    return by_size(reducts)
+    except TimeLimitError:
+        stopped_by.append("time_limit")
+    short = [reduct for reduct in by_size(reducts) if max_size is None or reduct.bit_count() <= max_size]
+    stopped_by += ["max_size"] * (len(short) < len(reducts)) + ["limit"] * (len(short[:limit]) < len(short))
+    return Found(short[:limit]), stopped_by
 
 
 def _breed(solver: HittingSets, population: list[int], rng: random.Random) -> int:

@@ -98,7 +98,7 @@ def best_pair(sampler: Sampler, chosen: int, among: int, least: float = 0) -> in
     pairs = [1 << a | 1 << b for a, b in combinations(list(members(among & ~chosen))[:_PAIR_COLUMNS], 2)]
     if not pairs or not rows.size:
         return 0
-    rows.backend.progress(f"trying {len(pairs):,} pairs of columns")
+    rows.backend.progress(f"trying pairs of columns: {len(pairs):,}")
     nominees, screened = pairs, affordable(len(pairs), CHEAP_ROWS) // 2
     if rows.size > 2 * screened:
         screen = Sampler(rows, screened, sampler.seed + 1)

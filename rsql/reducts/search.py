@@ -74,6 +74,14 @@ class Search:
             return self.tolerance.losses(sets, measure or self.measure)
         return scores.losses(table or self.table, sets, measure or self.measure)
 
+    def ambiguous_rows(self, attributes: int) -> int:
+        """How many rows look like one with another decision or, with no decision, like any other row."""
+        if not self.keys_only:
+            return self.losses([attributes], "dependency")[0]
+        if self.tolerance:
+            return self.tolerance.repeated_rows(attributes)
+        return scores.repeated_rows(self.table, attributes)
+
     @cached_property
     def target(self) -> int:
         """The highest loss that a sufficient set may have."""
@@ -120,7 +128,7 @@ class Search:
         suspects = list(members(self.everything if reduct is None else reduct))
         core, groups = 0, list(batches(suspects, 1 if at_once else max(-(-len(suspects) // 2), 1)))
         while groups:
-            self.backend.progress(f"finding the core: {sum(map(len, groups))} columns in doubt")
+            self.backend.progress(f"finding the core; columns in doubt: {sum(map(len, groups))}")
             spared = self.test([self.everything & ~set_of(group) for group in groups])
             missed = [group for group, spare in zip(groups, spared, strict=True) if not spare]
             core |= set_of(group[0] for group in missed if len(group) == 1)
@@ -131,7 +139,7 @@ class Search:
         """The attributes to drop from a sufficient set, earliest first, to leave a reduct."""
         attributes, suspects, dropped = set_of(chosen), list(chosen), []
         while suspects:
-            self.backend.progress(f"proving that {len(suspects)} columns are needed")
+            self.backend.progress(f"proving that each column is needed: {len(suspects)} to go")
             spared = self.test([attributes & ~(1 << attribute) for attribute in suspects])
             # An attribute that a set needs, its subsets need too.
             suspects = [attribute for attribute, spare in zip(suspects, spared, strict=True) if spare]

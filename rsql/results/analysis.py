@@ -105,10 +105,14 @@ class Analysis(Result):
         if self.reduct is None:
             return None
         if not self.reduct:
-            return "No column adds any certainty (the reduct is empty)."
+            gain = "adds any certainty" if self.decision else "tells any rows apart"
+            return f"No column {gain} (the reduct is empty)."
         if len(self.reduct) == len(self.conditions):
             return "No column can be spared: the only reduct is all of them."
-        purpose = "Enough to tell as much as all of them" if self.decision else "Enough to tell the rows apart"
+        purpose = "Enough to tell as much as all of them"
+        if not self.decision:
+            purpose = f"Enough to tell apart {'the rows' if self.blocks == self.rows else 'the rows that differ'}"
+            purpose += " after binning" * any(column.role == "binned" for column in self.columns)
         return f"{purpose} (a reduct, proven on every row): {listing(self.reduct)}."
 
     def robust_sentence(self) -> str | None:
@@ -155,7 +159,9 @@ class Analysis(Result):
         blocks: list[Block] = [Text(self.headline(), "heading"), *(Text(line) for line in lines if line)]
         if best := self.best_rules():
             blocks += [
-                Text(f"The most useful rules ({len(best)} of {len(self.rules or ()):,})", "heading"),
+                Text(
+                    f"The most useful rule{'s' * (len(best) > 1)} ({len(best)} of {len(self.rules or ()):,})", "heading"
+                ),
                 rule_grid(best),
             ]
         return blocks + [Text(f"Cut short: {reason}.") for reason in self.cut_short]

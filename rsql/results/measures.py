@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rsql.output import data, files
 from rsql.output.data import Names
-from rsql.output.document import Block, Figure, Grid, Text, count, listing, number, percent, plural, shortened
+from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, listing, number, percent, plural, shortened
 from rsql.prepare import stored
 from rsql.prepare.values import show
 from rsql.results.base import Printer, Result, hidden
@@ -65,9 +65,14 @@ class Measures(Result):
         return [figure for figure in figures if figure[1] is not None]
 
     def summary(self) -> list[Block]:
-        opening = f"{listing(self.attributes, 12) or 'No column'} split the rows into {plural(self.blocks, 'block')}."
+        subject = f"{listing(self.attributes, 12)} {agreeing('split', len(self.attributes))} the rows into"
+        opening = f"{subject if self.attributes else 'With no column, the rows form'} {plural(self.blocks, 'block')}."
         figures = Grid(["measure", "value", "meaning"], [[n, number(v), meaning] for n, v, meaning in self._figures()])
-        return [Text(opening), figures, *(shortened(class_grid(self.classes), 30) if self.classes else [])]
+        return [
+            Text(opening),
+            figures,
+            *(shortened(class_grid(self.classes), 30, complete_in="the JSON form has") if self.classes else []),
+        ]
 
     def grid(self) -> Grid:
         figures = {"rows": self.rows, "blocks": self.blocks} | {name: value for name, value, _ in self._figures()}
@@ -110,7 +115,7 @@ class Partition(Result):
         grid = Grid([*self.attributes, "size", *(["ids"] if named else [])], rows)
         return [
             Text(f"{plural(self.count, 'block')} of rows that look alike."),
-            *shortened(grid, 30, self.count),
+            *shortened(grid, 30, self.count, "the CSV and Parquet forms have"),
         ]
 
 

@@ -1,14 +1,26 @@
 """Results of core, reduct, reducts and check."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rsql.output.data import Names
-from rsql.output.document import Block, Figure, Grid, Text, count, listing, number, percent, plural, shortened
+from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, listing, number, percent, plural, shortened
 from rsql.prepare.values import show
 from rsql.results.base import Result
+
+_LIMITS = {"limit": "--limit", "max_size": "--max-size", "time_limit": "the time limit (--time-limit)"}
+_INTERVAL = r"\[.+, .+\)"
+_IN_JSON = "the JSON form has"
+
+
+def _stated(name: str, value: str) -> str:
+    """That a column has a value, or lies in the bin that has this label."""
+    if re.match("(<|>=|≥) ", value):
+        return f"{name} {value}"
+    return f"{name} {'in' if re.fullmatch(_INTERVAL, value) else '='} {value}"
 
 
 class ExampleRow(NamedTuple):
@@ -17,9 +29,16 @@ class ExampleRow(NamedTuple):
     decision: Any
     decisions: tuple[Any, ...]  # of all the rows that equal this one on every condition
 
-    def __str__(self) -> str:
-        outcome = " or ".join(map(show, self.decisions))
-        return ("" if self.id is None else f"row {show(self.id)}: ") + (outcome or "another row")
+    def having(self, attributes: Iterable[str]) -> str:
+        return listing((_stated(name, show(self.values[name])) for name in attributes if name in self.values), 8)
+
+    def outcome(self, decision: Names) -> str:
+        name = decision[0] if len(decision) == 1 else f"({', '.join(decision)})"
+        return _stated(name, " or ".join(map(show, self.decisions)))
+
+    @property
+    def reference(self) -> str:
+        return "" if self.id is None else f" (row {show(self.id)})"
 
 
 class Witness(NamedTuple):
@@ -27,12 +46,28 @@ class Witness(NamedTuple):
 
     attribute: str
     rows: tuple[ExampleRow, ExampleRow]
+    decision: Names  # the decision columns
+
+    def sentence(self, measure: str | None = None) -> str:
+        first, second = self.rows
+        one, other = (row.having([self.attribute]) for row in self.rows)
+        if not self.decision:
+            return f"{one}{first.reference or ' in one row'}, but {other}{second.reference or ' in another'}"
+        link, ending = "but", ""
+        if first.decisions == second.decisions:
+            link, ending = "and", ", in other proportions" if measure == "entropy" else ", so some of them disagree"
+        return (
+            f"{one} gives {first.outcome(self.decision)}{first.reference}, "
+            f"{link} {other} gives {second.outcome(self.decision)}{second.reference}{ending}"
+        )
 
     def __str__(self) -> str:
-        def side(row: ExampleRow) -> str:
-            return show(row.values[self.attribute]) + (f" → {row}" if row.decisions or row.id is not None else "")
+        return self.sentence()
 
-        return ", but ".join(map(side, self.rows))
+
+def witness_grid(witnesses: Sequence[Witness], measure: str) -> Grid:
+    rows = [[witness.attribute, witness.sentence(measure)] for witness in witnesses]
+    return Grid(["column", "needed because, in rows alike on the other columns,"], rows)
 
 
 class Counterexample(NamedTuple):
@@ -71,12 +106,11 @@ class _ColumnSet(Result):
         return len(self.attributes)
 
     def grid(self) -> Grid:
-        proofs = {witness.attribute: str(witness) for witness in self.witnesses}
+        proofs = {witness.attribute: witness.sentence(self.measure) for witness in self.witnesses}
         return Grid(["attribute", "witness"], [[name, proofs.get(name)] for name in self.attributes])
 
     def _proof(self) -> list[Block]:
-        rows = [[witness.attribute, str(witness)] for witness in self.witnesses]
-        return [Grid(["column", "needed because two rows, alike on the others, have"], rows)] if rows else []
+        return [witness_grid(self.witnesses, self.measure)] if self.witnesses else []
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -159,6 +193,7 @@ class Reducts(Result):
     core: Names
     complete: bool
     complete_up_to: int | None  # no reduct of this size or less is missing
+    stopped_by: tuple[str, ...]  # the limits that were reached: limit, max_size or time_limit
     frequency: Mapping[str, int]
     substitutes: tuple[Names, ...]  # pairs of columns that replace each other in some short reduct
     clauses: tuple[Names, ...] | None = None
@@ -180,27 +215,31 @@ class Reducts(Result):
             return Grid(["size", "reduct"], rows)
         return Grid(["size", "reduct", "stability"], [[*r, s] for r, s in zip(rows, self.stability, strict=True)])
 
-    def summary(self) -> list[Block]:
-        extent = "; there may be more"
+    def _extent(self) -> str:
+        found = plural(len(self), "reduct")
+        if self.subtables:
+            found += f" that {agreeing('hold', len(self))} in enough of {plural(self.subtables, 'subtable')}"
         if self.complete:
-            extent = "; the list is complete"
-        elif self.complete_up_to:
-            extent += f", but none of up to {plural(self.complete_up_to, 'column')}"
-        stable = f" that stay reducts in enough of {plural(self.subtables, 'subtable')}" if self.subtables else ""
-        blocks: list[Block] = [
-            Text(f"{plural(len(self), 'reduct')}{stable}{extent}."),
-            Text(core_sentence(self.core)),
-        ]
+            return f"{found}; the list is complete."
+        cause = "a genetic search cannot show that it has found all"
+        if self.stopped_by:
+            cause = f"{' and '.join(_LIMITS[name] for name in self.stopped_by)} stopped the list"
+        sure = f" No reduct of {plural(size, 'column')} or fewer was missed." if (size := self.complete_up_to) else ""
+        return f"{found}; there may be more, since {cause}.{sure}"
+
+    def summary(self) -> list[Block]:
+        blocks: list[Block] = [Text(self._extent()), Text(core_sentence(self.core))]
         if self.reducts:
             grid = self.grid()
             rows = [[*row[:2], *map(percent, row[2:])] for row in grid.rows[:20]]
             blocks += shortened(Grid(grid.headers, rows), 20, len(self))
-            uses = [[name, count(n), percent(Fraction(n, len(self)))] for name, n in list(self.frequency.items())[:40]]
-            blocks.append(Grid(["column", "in reducts", "share"], uses))
+            uses = [[name, count(n), percent(Fraction(n, len(self)))] for name, n in self.frequency.items()]
+            blocks += shortened(Grid(["column", "in reducts", "share"], uses), 40, complete_in=_IN_JSON)
         if self.substitutes:
             blocks.append(Text(f"Can stand in for each other: {listing(map(' ↔ '.join, self.substitutes), 10)}."))
         if self.clauses is not None:
-            blocks.append(Grid(["every reduct has one of (the clauses)"], [[listing(c)] for c in self.clauses[:100]]))
+            grid = Grid(["every reduct has one of (the clauses)"], [[listing(c)] for c in self.clauses[:100]])
+            blocks += shortened(grid, 100, len(self.clauses), _IN_JSON)
         return blocks
 
 
@@ -209,35 +248,68 @@ class Check(Result):
     title = "Check"
     measure: str
     attributes: Names
+    decision: Names
     preserves: bool
     minimal: bool
     redundant: Names
+    ambiguous: int  # rows that look like one with another decision or, with no decision, like any other
+    duplicates: int | None  # with no decision: the rows less the distinct rows
+    binned: Names
     counterexamples: tuple[Counterexample, ...]
 
     def __bool__(self) -> bool:
         return self.preserves
 
     def grid(self) -> Grid:
-        return Grid(["preserves", "minimal", "redundant"], [[self.preserves, self.minimal, ", ".join(self.redundant)]])
+        figures = {
+            "preserves": self.preserves,
+            "minimal": self.minimal,
+            "redundant": ", ".join(self.redundant),
+            "ambiguous": self.ambiguous,
+            "duplicates": self.duplicates,
+            "binned": ", ".join(self.binned),
+        }
+        return Grid(list(figures), [list(figures.values())])
+
+    def _verdict(self) -> str:
+        columns, binning = "{" + listing(self.attributes) + "}", " after binning" * bool(self.binned)
+        if not self.preserves:
+            failing = f"does not preserve {self.measure}" if self.decision else "is not a key"
+            return f"{columns} {failing}{binning}: it confuses rows that other columns tell apart."
+        claim = f"preserves {self.measure}"
+        if not self.decision:
+            claim = "tells apart all the rows that differ" if self.ambiguous else "is a key"
+        if self.minimal:
+            return f"{columns} {claim}{binning}, and needs every column: it is a reduct."
+        spare = "any one of: " * (len(self.redundant) > 1) + listing(self.redundant)
+        return f"{columns} {claim}{binning}, but could do without {spare}."
+
+    def _ambiguity(self) -> str:
+        binning = " after binning" * any(name in self.binned for name in (*self.attributes, *self.decision))
+        if not self.ambiguous:
+            return f"No row stays ambiguous{binning}."
+        other = f"a row with another {listing(self.decision)}" if self.decision else "another row"
+        return (
+            f"{self.ambiguous:,} of {plural(self.rows, 'row')} stay ambiguous{binning}: "
+            f"on these columns, each looks like {other}."
+        )
 
     def summary(self) -> list[Block]:
-        columns = "{" + listing(self.attributes) + "}"
-        if self.minimal:
-            return [Text(f"{columns} preserves {self.measure}, and needs every column: it is a reduct.")]
-        if self.preserves:
-            return [
-                Text(f"{columns} preserves {self.measure}, but could do without any one of: {listing(self.redundant)}.")
-            ]
+        blocks: list[Block] = [Text(self._verdict()), Text(self._ambiguity())]
+        if self.duplicates:
+            repeat = f"{plural(self.duplicates, 'row')} {agreeing('duplicate', self.duplicates)}"
+            blocks.append(
+                Text(
+                    f"{repeat} another{' after binning' * bool(self.binned)}, so no set of the columns in use is a key."
+                )
+            )
         rows = [
             [
-                listing((f"{n} = {show(c.rows[0].values[n])}" for n in self.attributes), 8),
-                *map(str, c.rows),
+                c.rows[0].having(self.attributes),
+                *((r.outcome(self.decision) if self.decision else r.having(c.differ_on)) + r.reference for r in c.rows),
                 listing(c.differ_on, 8),
             ]
             for c in self.counterexamples
         ]
-        grid = Grid(["rows with", "one has", "another has", "they differ on"], rows)
-        return [
-            Text(f"{columns} does not preserve {self.measure}: it confuses rows that other columns tell apart."),
-            grid,
-        ]
+        headers = ["for example, of the rows with", "one has", "another has", "they differ on"]
+        return [*blocks, Grid(headers, rows)] if rows else blocks

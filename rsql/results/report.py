@@ -7,7 +7,7 @@ from rsql.output.visuals import Part, Section, Sql, Table, Tile, Tiles
 from rsql.prepare.values import show
 from rsql.results import pictures
 from rsql.results.analysis import Analysis
-from rsql.results.reducts import core_sentence
+from rsql.results.reducts import core_sentence, witness_grid
 from rsql.results.rules import rule_grid
 
 _RULES = 200
@@ -68,11 +68,11 @@ def _sql(field: str, statement: str) -> Part:
 
 
 def _findings(a: Analysis) -> list[Part]:
-    tiles = [Tile(count(a.blocks), "different rows", "blocks")]
+    tiles = [Tile(count(a.blocks), "different row" + "s" * (a.blocks != 1), "blocks")]
     if a.dependency is not None:
         tiles = [Tile(percent(a.dependency), "of rows are certain", "dependency")]
     for names, meaning, term in (
-        (a.reduct, "columns are enough", "a reduct"),
+        (a.reduct, "is enough" if len(a.reduct or ()) == 1 else "columns are enough", "a reduct"),
         (a.core, "cannot be replaced", "the core"),
     ):
         if names is not None:
@@ -111,7 +111,7 @@ def _curve(a: Analysis) -> list[Part]:
     return [
         Text(opening),
         *pictures.curve(a.curve, len(a.robust or ())),
-        *([Text(f"Measured on a sample of {a.curve_rows:,} rows.", "note")] if sampled else []),
+        *([Text(f"Measured on a sample of {plural(a.curve_rows or 0, 'row')}.", "note")] if sampled else []),
     ]
 
 
@@ -133,11 +133,11 @@ def _reducts(a: Analysis) -> list[Part]:
         parts += pictures.matrix(a.reducts, a.core or ())
     elif a.reducts_complete and a.reduct:
         parts.append(Text("It is the only reduct."))
-    if rows := [[witness.attribute, str(witness)] for witness in a.witnesses[:_WITNESSES]]:
+    if shown := a.witnesses[:_WITNESSES]:
         parts += [
             Text("Why the reduct needs each of its columns (the witnesses)", "heading"),
-            Grid(["column", "two rows, alike on its other columns, have"], rows),
-            *pictures.omitted(len(rows), len(a.witnesses), "witness"),
+            witness_grid(shown, a.measure),
+            *pictures.omitted(len(shown), len(a.witnesses), "witness"),
         ]
     return parts
 

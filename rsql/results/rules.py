@@ -7,7 +7,7 @@ from typing import Any
 
 from rsql.errors import require
 from rsql.output import data, files
-from rsql.output.document import Block, Figure, Grid, Text, count, percent, plural, shortened
+from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, percent, plural, shortened
 from rsql.prepare.values import show
 from rsql.results.base import Result, hidden
 from rsql.results.rows import RowResult
@@ -61,7 +61,7 @@ class Rules(Result):
         return self.finder(self._numbered(number), False)
 
     def _numbered(self, number: int) -> Rule:
-        require(1 <= number <= len(self), f"there is no rule {number}: there are {len(self):,}, numbered from 1")
+        require(1 <= number <= len(self), f"there is no rule {number} in a list of {len(self):,}, numbered from 1")
         return self.rules[number - 1]
 
     def save(self, path: files.Path) -> None:
@@ -75,7 +75,8 @@ class Rules(Result):
 
     def summary(self) -> list[Block]:
         if not self.rules:
-            return [Text(f"No rule qualifies. The commonest decision is {show(self.default)}.")]
+            cause = "No rule qualifies" if self.complete else "Time ran out before a rule was found"
+            return [Text(f"{cause}. Every row gets the default decision, {show(self.default)}.")]
         opening = (
             f"{plural(len(self), 'rule')}. The first that matches a row decides; with none, it is {show(self.default)}."
         )
@@ -116,7 +117,7 @@ class Evaluation(Result):
             Text(f"Always answering the commonest decision scores {percent(self.baseline)}."),
             Text(
                 f"Balanced accuracy is {percent(self.balanced_accuracy)}. "
-                f"{self.rules:g} rules cover {percent(self.covered)} of the rows."
+                f"{plural(self.rules, 'rule')} {agreeing('cover', self.rules)} {percent(self.covered)} of the rows."
             ),
         ]
         if len(self.confusion) > 12:
