@@ -146,7 +146,7 @@ def test_other_values_compare_as_text(backend):
 
 def test_same_matches_null_with_null(engine, backend):
     table = engine.load(pa.table({"x": [1, None, 2], "y": ["a", None, None]}))
-    on = " AND ".join(backend.dialect.same(f"l.{name}", f"r.{name}") for name in "xy")
+    on = backend.dialect.same(["l.x", "l.y"], ["r.x", "r.y"])
     assert backend.query(f"SELECT count(*) FROM {table} AS l JOIN {table} AS r ON {on}") == [(3,)]
 
 

@@ -45,8 +45,10 @@ class Histogram:
     def fitted(self, cuts: Iterable[Any]) -> tuple[Any, ...]:
         """Sorted, and with no more decimal places than an engine could add to the column's widest value."""
         finite = [value for value in (*self.lows, *self.highs) if self.column.kind == "decimal" and is_finite(value)]
-        if finite and max(len(value.as_tuple().digits) for value in finite) <= DECIMAL_DIGITS:
-            places = DECIMAL_DIGITS - 1 - max(min(finite).adjusted(), max(finite).adjusted(), -1)
+        whole = max((value.adjusted() + 1 for value in finite if value), default=0)
+        places = DECIMAL_DIGITS - max(whole, 0)
+        # Values that need more places themselves are on an engine with no such limit.
+        if finite and all(-value.as_tuple().exponent <= places for value in finite):
             with localcontext(prec=80, rounding=ROUND_CEILING):
                 cuts = [c if (short := round(Decimal(c), places)) == c else short for c in cuts]
         return tuple(sorted(set(cuts)))

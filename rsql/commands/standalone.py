@@ -140,7 +140,7 @@ def beside_blocks(prepared: Prepared, blocks: str, figures: Iterable[str], only:
     rows = prepared.rows
     keys = numbered("b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
     renamed = aliased({f"rsql_{name}": name for name in (*keys, *figures)})
-    same = chained("AND", [rows.dialect.same(f"({value})", f"rsql_{key}") for key, value in keys.items()])
+    same = rows.dialect.same(list(keys.values()), [f"rsql_{key}" for key in keys])
     return rows.origin([f"\nLEFT JOIN (SELECT {renamed} {_over(blocks)}) AS f ON {same}"], only)
 
 

@@ -1,5 +1,6 @@
 """The few places where engines spell the same thing differently."""
 
+from rsql.queries.text import chained
 from rsql.values.kinds import DECIMAL_DIGITS
 import math
 import re
@@ -20,6 +21,8 @@ from rsql.values.times import OutOfRange
 
 # DuckDB compares a long decimal as a whole number of units of this many decimal places, the most that Arrow has.
 _LONG_SCALE = 76
+# PostgreSQL adds a join's keys to its rows, which hold 1,664 columns; a table may have 1,600. More keys go as one.
+_MOST_JOIN_KEYS = 50
 
 class Dialect:
     """Standard SQL. Each engine overrides what it spells differently."""
@@ -162,6 +165,9 @@ class Dialect:
     def _microseconds(self, duration: str) -> str:
         raise NotImplementedError  # only engines that rsql runs on return values
 
+    def has_months(self, duration: str) -> str:
+        return f"(EXTRACT(YEAR FROM {duration}) <> 0 OR EXTRACT(MONTH FROM {duration}) <> 0)"
+
     def as_double(self, value: str, kind: Kind) -> str:
         """A finite, comparable value of an ordered kind as a DOUBLE that grows with it."""
         if kind in MOMENTS:
@@ -196,9 +202,9 @@ class Dialect:
     def _join_columns(self, alias: str, columns: Mapping[str, str]) -> str:
         return f"CROSS JOIN LATERAL (SELECT{_listed(columns)}\n) AS {alias}"
 
-    def same(self, left: str, right: str) -> str:
-        """Equality under which NULL matches NULL, in a form that the engine can hash-join on."""
-        return f"{left} IS NOT DISTINCT FROM {right}"
+    def same(self, left: Sequence[str], right: Sequence[str]) -> str:
+        """Equality of each pair, under which NULL matches NULL, in a form that the engine can join on quickly."""
+        return chained("AND", [f"({a}) IS NOT DISTINCT FROM {b}" for a, b in zip(left, right, strict=True)])
 
     def position(self, value: str, options: Sequence[Any], kind: Kind = "other") -> str:
         """The 1-based place of a comparable `value` among `options`; 0 for NULL and anything else."""
@@ -351,9 +357,11 @@ class Postgres(Dialect):
     def _as_exact_text(self, column: str, kind: Kind) -> str:
         return f'(CAST({column} AS TEXT) COLLATE "C")'
 
-    def same(self, left: str, right: str) -> str:
+    def same(self, left: Sequence[str], right: Sequence[str]) -> str:
         # IS NOT DISTINCT FROM forces a nested loop; arrays compare NULLs as equal and can be hashed.
-        return f"ARRAY[{left}] = ARRAY[{right}]"
+        if len(left) > _MOST_JOIN_KEYS:
+            left, right = ([f"ROW({', '.join(side)})"] for side in (left, right))
+        return chained("AND", [f"ARRAY[{a}] = ARRAY[{b}]" for a, b in zip(left, right, strict=True)])
 
     def xor(self, left: str, right: str) -> str:
         return f"({left} # {right})"
@@ -412,6 +420,9 @@ class Spark(_BackslashDialect):
 
     def _microseconds(self, duration: str) -> str:
         return f"(CAST({duration} AS DECIMAL(20, 6)) * 1000000)"
+
+    def has_months(self, duration: str) -> str:
+        return "FALSE"  # those are another type
 
     def _seconds_of_day(self, value: str) -> str:
         return f"CAST({value} AS DECIMAL(20, 6))"

@@ -111,7 +111,8 @@ def profile(backend: Backend, grid: Grid) -> list[Profile]:
     found = backend.query(
         f"SELECT place, form, sum(n)::BIGINT, {kept}, count(*) <= {_KEPT}, "
         f"bool_or(regexp_matches(v, '^{_PAD}|{_PAD}$')), bool_or({_ODD_NUMBER}), min(decimals), max(decimals), "
-        f"bool_or(decimals > 1 AND ends_with(rtrim(v), '0') AND NOT contains(lower(v), 'e')) FROM ({formed}) GROUP BY ALL"
+        f"bool_or(decimals > 1 AND ends_with(rtrim(v), '0') AND NOT contains(lower(v), 'e')) "
+        f"FROM ({formed}) GROUP BY ALL"
     )
     profiles = [Profile({}, {}, False, True) for _ in range(grid.width if count else 0)]
     for place, form, rows, spellings, complete, padded, odd, fewest, most, trailing_zero in found:

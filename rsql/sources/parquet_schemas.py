@@ -81,7 +81,7 @@ def _schemas(backend: DuckDBBackend, files: list[str]) -> dict[str, Schema] | No
             # Parquet has no durations. Arrow's writers store them as bare integers, and say so in a note.
             may_have_durations = any(field.type == "BIGINT" for own in fields.values() for field in own)
             noted = f"SELECT file_name, value FROM parquet_kv_metadata({paths.as_sql(files)}) WHERE key = 'ARROW:schema'"
-            notes = dict(probe.query(noted)) if may_have_durations else {}
+            notes: dict[str, bytes] = dict(probe.query(noted)) if may_have_durations else {}
     except TimeLimitError:
         raise
     except RsqlError:
