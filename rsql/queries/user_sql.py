@@ -1,5 +1,6 @@
 """SQL that users write: table names, SELECTs and predicates. Checked here, run as typed."""
 
+import re
 from collections.abc import Callable
 
 import sqlglot
@@ -10,6 +11,8 @@ from rsql.queries.dialects import Dialect
 
 _QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.VALUES, TokenType.L_PAREN}
 _RANDOM_FUNCTIONS = {"random", "rand", "randn", "uuid", "gen_random_uuid"}
+# Jinja expressions, alone or as parts of a name: {{ source('a', 'b') }}, {{ target.schema }}.orders
+_DBT_TABLE = re.compile(r".*\{\{.+\}\}.*", re.DOTALL)
 
 
 def as_select(text: str, dialect: Dialect) -> str | None:
@@ -30,16 +33,41 @@ def as_select(text: str, dialect: Dialect) -> str | None:
     return text[: tokens[-1].end + 1]
 
 
-def table_name(text: str, dialect: Dialect, read: Dialect | None = None) -> str:
+def exact_name(name: str, dialect: Dialect) -> str:
+    """A name that the user quoted. `Dialect.identifier` may change the case of a plain one."""
+    written = dialect.identifier(name)
+    return written[0] + name + written[-1] if written[1:-1] == name.upper() else written
+
+
+def qualified_name(table: exp.Table, dialect: Dialect) -> str:
+    return ".".join(exact_name(part.name, dialect) if part.args["quoted"] else part.name for part in table.parts)
+
+
+def table_name(text: str, dialect: Dialect) -> str:
     """A possibly qualified table name as SQL. Text that is no such name is taken as one identifier."""
     try:
-        table = sqlglot.parse_one(text, read=(read or dialect).name, into=exp.Table)
+        table = sqlglot.parse_one(text, read=dialect.name, into=exp.Table)
     except sqlglot.errors.SqlglotError:
         return dialect.identifier(text)
     extras = [key for key, value in table.args.items() if value and key not in ("this", "db", "catalog")]
     if extras or not all(isinstance(part, exp.Identifier) for part in table.parts):
         return dialect.identifier(text)
-    return ".".join(dialect.identifier(part.name) if part.args["quoted"] else part.name for part in table.parts)
+    return qualified_name(table, dialect)
+
+
+def printed_table(text: str, dialect: Dialect) -> str:
+    """`table_name`, but dbt's {{ ref('orders') }} and the like stay as typed. Only for SQL that rsql never runs."""
+    return text.strip() if _DBT_TABLE.fullmatch(text.strip()) else table_name(text, dialect)
+
+
+def protect_from_dbt(sql: str, table: str | None) -> str:
+    """A finished statement over `table`, in which dbt finds nothing to expand but that table."""
+    if table is None or not _DBT_TABLE.fullmatch(table := table.strip()):
+        return sql
+    # Every statement reads its table as FROM <table> AS; a value that only looks like the table stays text.
+    # Jinja opens with {{, {% or {#, and turns a carriage return into a line feed.
+    places = rf"""(?<=FROM ){re.escape(table)}(?= AS (?:rsql_source|t)\b)|(\{{(?=[{{%#\r])|\r)"""
+    return re.sub(places, lambda found: f"{{{{ {found[1]!r} }}}}" if found[1] else found[0], sql)
 
 
 def names_in(sql: str, dialect: Dialect) -> list[str]:
