@@ -40,7 +40,7 @@ s IS NULL; x IS NOT NULL; b IS NOT TRUE; b IS FALSE; i IS DISTINCT FROM j; s IS 
 i + j * 2 - 1 > 0; i - -2 = 0; -i > m; m * 2 = 0.5; i / 2 = 3; i / j > -1; x / 2 > 1; i % 3 = -1; abs(i) = 7
 round(m) = -3; round(m, 1) = 0.3; floor(m) = -3; ceil(m) = 1; coalesce(i, j, 0) = 2; coalesce(s, 'a') = 'a'
 nullif(i, 2) IS NULL; CASE WHEN i > 0 THEN x WHEN b THEN 1 END > 0; CASE u WHEN 'a' THEN i ELSE j END = 2
-s LIKE 'a%'; s NOT LIKE '_'; s LIKE 'a\_b'; s LIKE 'a#%' ESCAPE '#'; s LIKE '%!'; s LIKE 'a\\b'; s ILIKE 'A%'
+s LIKE 'a%'; s NOT LIKE '_'; s LIKE 'a\_b'; s LIKE 'a#%' ESCAPE '#'; s LIKE '%!'; s ILIKE 'A%'
 lower(s) = 'a'; upper(s) IN ('STRASSE', 'B'); lower(s) LIKE 'a%'; lower(trim(s)) = lower('A')
 trim(s) = 'a'; ltrim(s) = 'a '; rtrim(s) = ' a'; length(s) = 1; substr(s, 2, 1) = 'b'; left(s, 1) = 'a'
 s || u = 'ab'; concat(s, u) = 'a'; CAST(b AS INT) = 1; CAST(i AS BIGINT) = 1
@@ -51,10 +51,10 @@ d + INTERVAL '1' MONTH = DATE '2020-02-29'; t - INTERVAL '2' HOUR < d; r > 0.5
 """
 EXECUTED = "greatest(i, j) = 2; least(x, 1) = 1; r = 0.1; r >= 0.7"
 OWN = {
-    "duckdb": "lower(s) = 'iz';"
+    "duckdb": r"lower(s) = 'iz'; s LIKE 'a\b';"
     "i // 2 = -3; i / x > 0; j / i > 9; m / 3 > 0.08; s < 'a'; floor(x) = -3; ceil(x) > 1e20; year(d) = 2021;"
     "starts_with(s, 'a_'); contains(s, '%'); ends_with(s, '\\b'); if(b, i, j) = 2; i::varchar = '-7'; r IN (0.1, 0.7)",
-    "postgres": "i::float8 / 2 = 3.5;"
+    "postgres": r"i::float8 / 2 = 3.5; s LIKE 'a\\b';"
     "date_part('month', d) / 4 = 0.5; i::text LIKE '-%'; floor(x) = 2; s = 'it''s'; date(t) = d",
     "spark": "lower(s) = 'iz'; CAST(i AS DOUBLE) / 2 = 3.5;"
     r"""i DIV 2 = -3; s >= 'a'; i <=> j; s = "it's"; month(d) = 2; s LIKE 'a\\\\b'; CAST(i AS STRING) = '1'""",
