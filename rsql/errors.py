@@ -1,6 +1,38 @@
 """The errors that rsql raises. Each message is one line that a user can act on."""
 
+import re
+import sys
 from collections.abc import Iterable
+
+# In each, the group is the text before the secret.
+_SECRETS = (
+    r"""(:/+[^\s:/'"]*:)(?:\S*|(?!\d+\b)[^\n@'"]*)(?=@)""",  # scheme://user:secret@host; a path has one slash
+    r"""([\w.%-]:)(?![/:])[^\s'"]+(?=@[\w\[/%])""",  # user:secret@host
+    r"""((?<!/)(?:(?:password|passwd|pwd)\s*=\s*|(?:token|secret)=))"""
+    r"""(?:\\'.*?\\'|''[^']+''|'(?:\\.|[^'\n])*'|"[^"\n]*"|[^\s&;]*[^\s&;'"),])""",
+)
+
+
+def without_passwords(text: str) -> str:
+    """`text` with *** for the password or token of any URL or connection string in it."""
+    if "@" not in text and "=" not in text:
+        return text
+    for pattern in _SECRETS:
+        text = re.sub(pattern, r"\1***", text, flags=re.IGNORECASE)
+    return text
+
+
+def _mask_chain(error: BaseException | None) -> None:
+    """A traceback also prints the errors that led to ours, and those quote what they were given."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if without_passwords(str(error)) != str(error):
+            error.args = tuple(without_passwords(part) if isinstance(part, str) else part for part in error.args)
+            for name in (*vars(error), "filename", "filename2"):
+                if isinstance(value := getattr(error, name, None), str):
+                    setattr(error, name, without_passwords(value))
+        error = error.__cause__ or error.__context__
 
 
 class RsqlError(Exception):
@@ -9,8 +41,9 @@ class RsqlError(Exception):
     exit_status = 2
 
     def __init__(self, message: str, sql: str | None = None) -> None:
-        super().__init__(message)
-        self.sql = sql
+        super().__init__(without_passwords(message))
+        self.sql = sql and without_passwords(sql)
+        _mask_chain(sys.exception())
 
 
 class InputError(RsqlError):

@@ -11,6 +11,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 
 SPARK_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
@@ -36,7 +37,7 @@ def free_port():
 
 def _postgres_programs():
     if importlib.util.find_spec("psycopg") is None:
-        raise EngineAbsent("psycopg is not installed: pip install 'roughsql[postgres]'")
+        raise EngineAbsent("psycopg is not installed: pip install '.[postgres]'")
     debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True)
     initdb = shutil.which("initdb") or next(iter(debian), None)
     if initdb is None:
@@ -75,9 +76,42 @@ def postgres(**settings):
             run("pg_ctl", "--wait", "--mode=immediate", "stop", check=False)
 
 
+@contextmanager
+def pgbouncer(url):
+    """A pooler in transaction mode with one connection to the server at `url`; yields its own URL."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if program is None:
+        raise EngineAbsent("PgBouncer is not installed: apt-get install pgbouncer")
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="rsql-pgbouncer-") as folder:
+        os.chmod(folder, 0o755)
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={urlsplit(url).port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        with subprocess.Popen([program, "-q", "pool.ini"], cwd=folder, user=user) as pooler:
+            try:
+                _await_port(pooler, port, "PgBouncer")
+                yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+            finally:
+                pooler.kill()
+
+
+def _await_port(server, port, name):
+    while True:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        if server.poll() is not None:
+            raise RuntimeError(f"{name} did not start")
+        time.sleep(0.2)
+
+
 def require_spark():
     if importlib.util.find_spec("pyspark") is None:
-        raise EngineAbsent("pyspark is not installed: pip install 'roughsql[spark]'")
+        raise EngineAbsent("pyspark is not installed: pip install '.[spark]'")
     if not shutil.which("java") and "JAVA_HOME" not in os.environ:
         raise EngineAbsent("Java is not installed: apt-get install openjdk-17-jre-headless")
 
@@ -106,13 +140,7 @@ def spark_connect():
     port = free_port()
     command = [sys.executable, __file__, str(port)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        while True:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            if server.poll() is not None:
-                raise RuntimeError("the Spark Connect server did not start")
-            time.sleep(0.2)
+        _await_port(server, port, "the Spark Connect server")
         yield f"sc://127.0.0.1:{port}"
 
 

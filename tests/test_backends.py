@@ -8,15 +8,17 @@ import sys
 import threading
 import time
 import traceback
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import servers
 
+import rsql
 from rsql.backends import open_backend
 from rsql.errors import EngineError, InputError, RsqlError, TimeLimitError
 
@@ -198,7 +200,7 @@ def test_streams_keep_types_and_can_be_abandoned(engine):
 def test_a_missing_extra_says_what_to_install(package, url, extra):
     hide = f"import sys; sys.modules[{package!r}] = None"
     done = python(f"{hide}; from rsql.backends import open_backend; open_backend({url!r})")
-    assert f"pip install 'roughsql[{extra}]'" in done.stderr.splitlines()[-1]
+    assert f"pip install '.[{extra}]' in a clone of rsql" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
@@ -309,6 +311,50 @@ class TestPostgres:
         with pytest.raises(InputError, match="READ COMMITTED"), scoped(connection) as backend:
             backend.pin(table)
 
+    @pytest.mark.parametrize("granted", ["a, b, d", "a, d"])
+    def test_a_role_with_grants_on_columns(self, engine, reader, monkeypatch, granted):
+        (url, role), table = reader, engine.load(pa.table({"a": [0, 1], "b": [0, 1], "d": [0, 1]}))
+        engine.run(f"GRANT SELECT ({granted}) ON {table} TO {role}")
+        monkeypatch.setenv("PGPASSWORD", "letmein")
+        with rsql.connect(url) as database:
+            result = database.table(table, "d").measure()
+        assert ", ".join(column.name for column in result.columns) == granted
+        assert any("may not read: b" in notice for notice in result.context.notices) == (granted == "a, d")
+
+    def test_a_sampled_view_is_refused_if_it_cannot_be_run_once(self, engine, reader, monkeypatch):
+        (url, role), table, view = reader, engine.load(THREE), next(_names)
+        engine.run(
+            f"CREATE VIEW {view} AS SELECT * FROM {table} WHERE random() < 0.9; GRANT SELECT ON {view} TO {role}"
+        )
+        monkeypatch.setenv("PGPASSWORD", "letmein")
+        with rsql.connect(url) as database, pytest.raises(InputError, match="other rows each time"):
+            database.table(view).measure()
+
+    def test_no_setting_reaches_a_poolers_next_client(self, engine):
+        import psycopg
+
+        def settings():
+            with psycopg.connect(url, autocommit=True) as other:
+                return other.execute(
+                    "SELECT name, setting FROM pg_settings WHERE name <> 'application_name'"
+                ).fetchall()
+
+        with ExitStack() as stack:
+            try:
+                url = stack.enter_context(servers.pgbouncer(engine.target))
+            except servers.EngineAbsent as absent:
+                pytest.skip(str(absent))
+            before, table = settings(), engine.load(THREE)
+            for _ in range(2):
+                with rsql.connect(url) as database:
+                    assert database.table(f"SELECT * FROM {table}").measure(as_is=True).rows == 3
+            assert settings() == before
+
+    def test_an_old_server_is_refused(self, engine, monkeypatch):
+        monkeypatch.setattr("psycopg.ConnectionInfo.server_version", 130_011)
+        with pytest.raises(EngineError, match="PostgreSQL 13 is too old: rsql needs 14"):
+            open_backend(engine.target)
+
     def test_a_failed_transaction_is_refused(self, connection):
         with pytest.raises(Exception, match="division"):
             connection.execute("SELECT 1 / 0")
@@ -369,7 +415,27 @@ class TestPostgres:
             assert [c[0].as_py() for c in streamed(backend, select).columns] == [v for _, _, v in columns]
 
 
+def test_an_old_pyspark_is_refused(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark", SimpleNamespace(__version__="4.1.2"))
+    with pytest.raises(EngineError, match=r"PySpark 4\.1\.2 is too old"):
+        open_backend("spark:local")
+
+
+def test_an_engine_error_in_analyze_is_an_error(monkeypatch):
+    def failing(search, _seed):
+        return search.table.backend.query("SELECT no_such_function(1)")
+
+    monkeypatch.setattr("rsql.commands.analyze.auto", failing)
+    with rsql.table(pa.table({"a": [0, 1], "d": [0, 1]}), "d") as table, pytest.raises(RsqlError, match="no_such"):
+        table.analyze()
+
+
 class TestSpark:
+    def test_an_old_server_is_refused(self, spark_session, monkeypatch):
+        monkeypatch.setattr(spark_session, "version", "3.5.6-amzn-1")
+        with pytest.raises(EngineError, match="too old"):
+            open_backend(spark_session)
+
     def test_a_borrowed_session_is_left_as_found(self, spark_session, tmp_path):
         session = spark_session
         theirs = {

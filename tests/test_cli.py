@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import duckdb
 import pyarrow.parquet as pq
@@ -198,7 +200,7 @@ def test_a_full_disk_is_one_line():
     assert done.returncode == 2 and done.stderr.count(b"\n") == 1 and b"No space" in done.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_ctrl_c_stops_a_long_query_and_cleans_up(stop, tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     with duckdb.connect("db.duckdb") as connection:
@@ -208,7 +210,7 @@ def test_ctrl_c_stops_a_long_query_and_cleans_up(stop, tmp_path):
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(temporary)},
         # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         try:
             process.stderr.readline()
@@ -220,3 +222,36 @@ def test_ctrl_c_stops_a_long_query_and_cleans_up(stop, tmp_path):
             process.kill()
         assert b"Traceback" not in process.stderr.read()
     assert os.listdir(temporary) == [] and not os.path.exists("out.json")
+
+
+def test_nohup_is_respected():
+    with subprocess.Popen(
+        [*COMMAND, "partition", "-", "--format", "csv"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    ) as process:
+        process.stdin.write(b"a\n" + b"1\n" * 100_000)  # more than a pipe holds, so rsql is reading by now
+        process.send_signal(signal.SIGHUP)
+        assert b"100000" in process.communicate()[0]
+
+
+@pytest.mark.parametrize("name", ["temp", "main", "system", "memory", "Temp", "information_schema"])
+def test_a_database_file_may_have_a_reserved_name(rsql, name):
+    with duckdb.connect("db.duckdb") as connection:
+        connection.execute("CREATE TABLE t AS FROM 't.csv'")
+    os.rename("db.duckdb", f"{name}.duckdb")
+    rsql(f"discretize t --connect {name}.duckdb --cuts spend=30 --into binned")
+    assert json.loads(rsql(f"measure binned --connect {name}.duckdb --format json").out)["rows"] > 0
+
+
+def test_a_glob_is_one_source_on_windows(rsql, monkeypatch):
+    Path("u.csv").write_text(TABLE, encoding="utf-8")
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("sys.argv", ["rsql", "measure", "*.csv", "--format", "json"])
+    assert run() == 0
+
+
+def test_time_zones_are_installed_with_rsql():
+    project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
+    assert "tzdata" in project["dependencies"]

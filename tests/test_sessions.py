@@ -1,11 +1,15 @@
 """What a table remembers between calls, and what it must not."""
 
 import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from fractions import Fraction
 
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from planted import planted
 
@@ -109,3 +113,59 @@ def test_new_cuts_replace_the_old_labels():
     data = pa.table({"a": [1, 2, 3], "b": [1, 2, 3], "d": [0, 1, 1]})
     with rsql.table(data, "d", cuts={"a": [2]}, labels={"a": ["low", "high"]}) as table:
         assert table.dependency(["b"], cuts={"b": [3]}) == Fraction(1, 3)
+
+
+@pytest.mark.parametrize("in_snapshot", [False, True])
+def test_threads_that_share_a_database_get_their_own_answers(fast_engine, in_snapshot):
+    data = planted(200, 4, 3)[0]
+    with rsql.connect(fast_engine.target) as database:
+        table = database.table(fast_engine.load(data), "decision")
+
+        def answer(count):
+            columns = [name for name in data.column_names if name != "decision"][: count % 4 + 1]
+            rows = table.approximate(0, attributes=columns).to_arrow()
+            return table.granularity(columns), sorted(map(str, rows.to_pylist()))
+
+        expected = [answer(count) for count in range(4)]
+        with database.snapshot() if in_snapshot else nullcontext(), ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(answer, range(16))) == expected * 4
+
+
+@pytest.mark.parametrize(
+    "view", ["FROM t USING SAMPLE 50% (bernoulli)", "FROM t WHERE coin()", "FROM t ORDER BY uuid() LIMIT 500"]
+)
+def test_a_view_that_varies_is_run_once(view):
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t AS SELECT i AS a, i % 2 AS d FROM range(1000) AS r(i)")
+        connection.execute(f"CREATE MACRO coin() AS random() < 0.5; CREATE VIEW w AS {view}; CREATE VIEW v AS FROM w")
+        database = rsql.connect(connection)
+        table = database.table("v", "d", as_is=True)
+        with database.snapshot():
+            first, second = (sorted(table.approximate(0).to_arrow()["a"].to_pylist()) for _ in range(2))
+            assert first == second
+        assert table.dependency() == 1
+
+
+def test_tables_and_plain_views_are_not_copied():
+    statements = []
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t AS SELECT i % 3 AS a, i % 2 AS d FROM range(99) AS r(i)")
+        connection.execute("CREATE VIEW v AS SELECT nullif(a, 1) + 1 AS a, t.d FROM t JOIN t AS u USING (a)")
+        database = rsql.connect(connection, show_sql=lambda sql, _: statements.append(sql))
+        assert database.table("t", "d").dependency() == database.table("v", "d").dependency() == 0
+    assert not [sql for sql in statements if re.match(r"CREATE .* AS SELECT \* FROM [tv]$", sql)]
+
+
+def test_a_file_that_changes_in_a_snapshot_is_not_mixed_in(tmp_path):
+    (text := tmp_path / "t.csv").write_text(CONSISTENT)
+    pq.write_table(pa.table({"a": [1, 2], "d": [0, 1]}), parquet := tmp_path / "t.parquet")
+    with rsql.connect() as database:
+        copied, in_place = database.table(text, "d"), database.table(parquet, "d")
+        with database.snapshot():
+            assert copied.dependency() == in_place.dependency() == 1
+            text.write_text(CLASHING)
+            pq.write_table(pa.table({"a": [1, 1, 2], "d": [0, 1, 1]}), parquet)
+            assert copied.dependency() == 1
+            with pytest.raises(rsql.EngineError, match="changed while"):
+                in_place.dependency()
+        assert (copied.dependency(), in_place.dependency()) == (Fraction(1, 2), Fraction(1, 3))

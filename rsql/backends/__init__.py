@@ -3,6 +3,7 @@
 import os
 
 from rsql.backends.base import Backend
+from rsql.backends.versions import OLDEST_SPARK, require_version
 from rsql.errors import InputError
 
 
@@ -20,11 +21,14 @@ def open_backend(target: object = None, memory_limit: str | None = None, threads
             return PostgresBackend(target)
         if url.startswith(("sc://", "spark:")) or "pyspark" in packages:
             extra = "spark"
+            import pyspark
+
+            require_version("PySpark", pyspark.__version__, OLDEST_SPARK)
             from rsql.backends.spark import SparkBackend
 
             return SparkBackend(target)
     except ImportError as error:
-        raise InputError(f"this engine needs an extra: pip install 'roughsql[{extra}]'") from error
+        raise InputError(f"this engine needs an extra: pip install '.[{extra}]' in a clone of rsql") from error
 
     import duckdb
 

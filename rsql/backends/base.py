@@ -6,18 +6,24 @@ import itertools
 import os
 import threading
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from rsql.errors import InputError, RsqlError, TimeLimitError
+from rsql.backends.reads import Reads
+from rsql.errors import InputError, RsqlError, TimeLimitError, require, without_passwords
 from rsql.queries.dialects import Dialect, Kind
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = tuple[Any, ...]
+
+# By the identity of a borrowed connection, which several backends may share.
+_locks: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
+_locks_guard = threading.Lock()
 
 
 class Backend(ABC):
@@ -33,7 +39,12 @@ class Backend(ABC):
     cancellable = True  # if not, a time limit is checked only between statements
     path: str | None = None  # the database file, which output must never overwrite
 
-    def __init__(self) -> None:
+    def __init__(self, target: object = None) -> None:
+        with _locks_guard:
+            owner = self if target is None or isinstance(target, str) else target
+            # A connection runs one statement at a time, so threads hold this for a whole command.
+            self.lock = _locks.setdefault(id(owner), threading.RLock())
+        self.consulted: set[Reads] = set()  # what the current command has read
         self.queries = 0
         self.on_query: Callable[[str, float], None] | None = None
         self.on_progress: Callable[[str], None] | None = None
@@ -66,6 +77,18 @@ class Backend(ABC):
         """Store a query's rows as a lasting table. An existing one is an InputError unless `replace`."""
 
     @abstractmethod
+    def pin(self, table: str) -> str:
+        """A relation that shows the same rows of a user's table or view until the scope ends."""
+
+    @abstractmethod
+    def reads(self, select: str) -> Reads:
+        """The files and tables that a query reads, through any views."""
+
+    @abstractmethod
+    def occupied_by(self, table: str) -> Reads:
+        """The files and tables that would be lost or changed if this table were replaced."""
+
+    @abstractmethod
     def _cancel(self) -> None:
         """Stop the running statement on the server. Called from another thread."""
 
@@ -81,17 +104,30 @@ class Backend(ABC):
         """Spans the outermost scope: one consistent view of the data, and settings put back after it."""
         return nullcontext()
 
-    def pin(self, table: str) -> str:
-        """A relation that shows the same rows of a user's table or view until the scope ends."""
-        return table
+    def run_once(self, select: str) -> str:
+        """A relation with the rows of a user's query. A second run could repeat costly work, or give other rows."""
+        self.consult(select)
+        return self.materialize(select)
+
+    def denied_columns(self, table: str) -> list[str]:
+        """The columns that `pin` leaves out, because the user may not read them."""
+        return []
+
+    def check_condition(self, condition: str, origin: str) -> None:
+        """Call before a user's condition runs on the rows of `origin`, a FROM clause with any WHERE."""
+        is_random = self.consult(self._condition_query(condition, origin)).random
+        require(not is_random, "it would pick other rows in each query; filter on a hash")
+
+    def _condition_query(self, condition: str, origin: str) -> str:
+        """A query for `reads` to look at. It need not be able to run."""
+        return f"SELECT {condition}"
 
     def parquet(self, path: str) -> str:
         """A relation over Parquet files that the server reads."""
         raise InputError(f"{self.dialect.name} cannot read {path}: give a table or a SELECT, or leave out --connect")
 
-    def names_behind(self, select: str) -> set[str]:
-        """In lower case, at least the tables under a query's views, if the engine would let them be replaced."""
-        return set()
+    def share_snapshot(self) -> None:  # noqa: B027
+        """Says that other calls, or the user's own statements, will run in the current snapshot."""
 
     def interruptible(self) -> AbstractContextManager[object]:
         """Makes Ctrl-C stop the running query, where the engine's driver does not see to it."""
@@ -121,6 +157,17 @@ class Backend(ABC):
             # A failed drop means a lost connection, which takes its temporary tables with it.
             with suppress(Exception):
                 self._drop(name)
+
+    def consult(self, select: str) -> Reads:
+        """What a user's query reads, which from now on counts as the current command's input."""
+        reads = self.reads(select)
+        self.consulted.add(reads)
+        return reads
+
+    def _look_up(self, sql: str) -> list[Row]:
+        """A query on the catalog. It is housekeeping, and no part of the analysis."""
+        with self._translated():
+            return self._fetch(sql)
 
     def query(self, sql: str) -> list[Row]:
         with self.statement(sql):
@@ -196,11 +243,11 @@ class Backend(ABC):
                 raise
             self.check_time()
             if isinstance(explained, RsqlError):
-                explained.sql = sql
-            raise explained from error
+                explained.sql = without_passwords(sql)
+            raise explained from _cause(error)
         finally:
             if self.on_query:
-                self.on_query(sql, time.perf_counter() - started)
+                self.on_query(without_passwords(sql), time.perf_counter() - started)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -211,7 +258,7 @@ class Backend(ABC):
             explained = self._explain(error)
             if explained is None:
                 raise
-            raise explained from error
+            raise explained from _cause(error)
 
     @contextmanager
     def _cancelling_at_deadline(self) -> Iterator[None]:
@@ -233,6 +280,11 @@ class Backend(ABC):
         finally:
             finished.set()
             watcher.join()
+
+
+def _cause(error: Exception) -> Exception | None:
+    """None for an error that shows a password and cannot be masked, as one that lives in a JVM cannot."""
+    return error if without_passwords(str(error)) == str(error) else None
 
 
 def table_exists(table: str) -> InputError:

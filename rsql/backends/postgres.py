@@ -22,9 +22,11 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 from sqlglot import TokenType
 
-from rsql.backends import postgres_types
+from rsql.backends import postgres_reads, postgres_types
 from rsql.backends.base import Backend, Row, first_line, table_exists
 from rsql.backends.postgres_connect import connect
+from rsql.backends.reads import Reads
+from rsql.backends.versions import OLDEST_POSTGRES, require_version
 from rsql.errors import EngineError, InputError, require
 from rsql.queries.dialects import DIALECTS, Kind
 
@@ -41,6 +43,11 @@ _SETTINGS = {
     "DateStyle": "ISO",
     "client_encoding": "UTF8",
     "enable_nestloop": "on",  # see _plan_hint
+}
+# For rsql's own connections, where the server allows them.
+_OWN_SETTINGS = {
+    "temp_buffers": "256MB",  # allocated on demand; it cannot change once a session has used a temporary table
+    "client_connection_check_interval": "2s",  # ends the query of a client that was killed; not on Windows
 }
 _FACTS = f"""SELECT
     has_database_privilege(current_database(), 'TEMP') AND current_setting('transaction_read_only') = 'off',
@@ -65,7 +72,7 @@ class PostgresBackend(Backend):
     query_cost = 10_000
 
     def __init__(self, target: object) -> None:
-        super().__init__()
+        super().__init__(target)
         if not isinstance(target, str | psycopg.Connection):
             raise InputError("give a postgresql:// URL or a psycopg.Connection; an async one will not do")
         self.borrowed = not isinstance(target, str)
@@ -74,6 +81,12 @@ class PostgresBackend(Backend):
         self._layers: list[_Layer] = []
         self._can_create = self._repeatable = self._wrote = self._running = False
         self._cancelling = threading.Lock()
+        try:
+            with self._translated():
+                require_version("PostgreSQL", str(self.connection.info.server_version // 10_000), OLDEST_POSTGRES)
+        except EngineError:
+            self.close()
+            raise
 
     def _new_cursor(self) -> psycopg.Cursor[Row]:
         """A cursor that ignores the user's factories and loaders."""
@@ -144,7 +157,13 @@ class PostgresBackend(Backend):
         self._can_create, self._repeatable = can_create and not read_only, ours or repeatable
         begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ{' READ ONLY' if read_only else ''}" if ours else ""
         settings = {name: value for name, value in _SETTINGS.items() if name != "work_mem" or not ample_memory}
+        # Only SET LOCAL: behind a pooler, the session goes on to serve other clients.
         self._send(begin, *self._set_local(settings), "SAVEPOINT rsql_start")
+        for setting in [] if self.borrowed else self._set_local(_OWN_SETTINGS):
+            try:
+                self._send(setting, "SAVEPOINT rsql_start")
+            except (psycopg.errors.InvalidParameterValue, psycopg.errors.UndefinedObject):
+                self._send("ROLLBACK TO rsql_start")
         self._layers = [_Layer("rsql_start")]
         return dict(zip(_SETTINGS, values, strict=True))
 
@@ -203,14 +222,43 @@ class PostgresBackend(Backend):
         return [(name, kinds[oid] or "other") for name, oid in columns]
 
     def pin(self, table: str) -> str:
-        # TRUNCATE and ALTER TABLE ignore snapshots; this lock, which any SELECT takes, holds them off.
-        # Materialized views and foreign tables cannot be locked, and a missing table is reported below.
+        self._lock(table)
+        [(stored, rewritten, readable, denied)] = self.query(postgres_reads.relation_facts(table))
+        if rewritten and self._repeatable:
+            raise EngineError(f"{table} was truncated or rewritten after this snapshot was taken; try again")
+        if denied:
+            table = f"(SELECT {', '.join(map(self.dialect.identifier, readable))} FROM {table})"
+        select = f"SELECT * FROM {table} AS s"
+        if not (stored and self._repeatable):
+            return self.run_once(select)
+        self.consult(select)
+        return table
+
+    def _lock(self, table: str) -> None:
+        """TRUNCATE and ALTER TABLE ignore snapshots; this lock, which any SELECT takes, holds them off."""
+        # LOCK comes first, since a SELECT would fix the snapshot before it waited. But LOCK needs a grant
+        # on the whole table, and does not take a materialized view or a foreign table.
         lock = f"LOCK TABLE {table} IN ACCESS SHARE MODE"
-        with suppress(InputError), self.statement(lock):
-            self._add_layer(_Layer(self.temporary_name()), lock)
-        oid = f"CAST({self.dialect.string(table)} AS regclass)"
-        [(stored,)] = self.query(f"SELECT relkind IN ('r', 'p') FROM pg_catalog.pg_class WHERE oid = {oid}")
-        return table if stored and self._repeatable else self.materialize(f"SELECT * FROM {table}")
+        with self.statement(lock), suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.WrongObjectType):
+            return self._add_layer(_Layer(self.temporary_name()), lock)
+        with self.statement(select := f"SELECT FROM {table} LIMIT 0"):
+            self._add_layer(_Layer(self.temporary_name()), select)
+
+    def denied_columns(self, table: str) -> list[str]:
+        return list(self._look_up(postgres_reads.relation_facts(table))[0][-1])
+
+    def run_once(self, select: str) -> str:
+        require(
+            not self.consult(select).random or self._can_create,
+            "the source picks other rows each time it runs, and without temporary tables it cannot be run just once",
+        )
+        return self.materialize(select)
+
+    def reads(self, select: str) -> Reads:
+        return postgres_reads.reads(self._look_up, select)
+
+    def occupied_by(self, table: str) -> Reads:
+        return postgres_reads.occupied_by(self._look_up, table)
 
     def _create(self, name: str, select: str) -> bool:
         if not self._can_create:

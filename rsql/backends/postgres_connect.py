@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -10,13 +9,6 @@ from psycopg.conninfo import conninfo_to_dict
 
 from rsql.backends.base import first_line
 from rsql.errors import EngineError, InputError
-
-_OWN_SETTINGS = (
-    # Allocated on demand. It cannot change once a connection has used a temporary table.
-    "temp_buffers = '256MB'",
-    # Ends the query of a client that was killed. Not every server has it.
-    "client_connection_check_interval = '2s'",
-)
 
 
 def connect(url: str) -> psycopg.Connection[Any]:
@@ -30,14 +22,9 @@ def connect(url: str) -> psycopg.Connection[Any]:
     if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" not in os.environ:
         defaults["connect_timeout"] = 10
     try:
-        connection = psycopg.connect(url, autocommit=True, **defaults)
+        return psycopg.connect(url, autocommit=True, **defaults)
     except psycopg.Error as error:
         reason = " ".join(first_line(error).removeprefix("connection failed: ").split())
-    else:
-        for setting in _OWN_SETTINGS:
-            with suppress(psycopg.Error):
-                connection.execute(f"/* rsql */ SET {setting}")
-        return connection
     # Raised out here, so that the driver's error, which holds the password, is not chained to it.
     raise EngineError(f"cannot connect to PostgreSQL: {reason}")
 

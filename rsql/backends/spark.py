@@ -18,10 +18,14 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from rsql.backends import spark_reads
 from rsql.backends.base import Backend, Row, table_exists
+from rsql.backends.lakes import refuse_lakes_under
+from rsql.backends.reads import Reads, combined
 from rsql.backends.spark_clients import Classic, Connect
 from rsql.backends.spark_sessions import open_session, quiet, reason
 from rsql.backends.spark_types import kind_of
+from rsql.backends.versions import OLDEST_SPARK, require_version
 from rsql.errors import EngineError, InputError, require
 from rsql.queries.dialects import DIALECTS, Kind
 
@@ -42,6 +46,7 @@ _SETTINGS = {
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.codegen.hugeMethodLimit": "8000",  # HotSpot never compiles a longer method
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
+    "spark.sql.maxMetadataStringLength": str(2**30),  # or a plan does not show every path that it reads
 }
 _BAD_DATA = re.compile(r"SQLSTATE: (0A|21|22|42(?!501))|CANNOT_READ_FILE_FOOTER|CANNOT_MERGE_SCHEMAS")
 _DENIED = re.compile(r"SQLSTATE: 42501|Permission denied|AccessControlException|AccessDenied")
@@ -52,7 +57,7 @@ class SparkBackend(Backend):
     query_cost = 2_000_000  # about 0.1 s a query, at 20 million rows a second
 
     def __init__(self, target: object) -> None:
-        super().__init__()
+        super().__init__(target)
         if isinstance(target, str):
             with quiet():
                 self.session, self._stop = open_session(target)
@@ -66,6 +71,12 @@ class SparkBackend(Backend):
         self._worker = ThreadPoolExecutor(1, "rsql-spark")
         self._checkpoints: dict[str, DataFrame] = {}
         self._tagged = False
+        try:
+            with self._translated():
+                require_version("Spark", self.session.version, OLDEST_SPARK)
+        except EngineError:
+            self.close()
+            raise
 
     def _call(self, work: Callable[[], T]) -> T:
         """Do `work` on the tagged thread. If the wait is interrupted, cancel its jobs."""
@@ -147,6 +158,9 @@ class SparkBackend(Backend):
 
     def parquet(self, path: str) -> str:
         """A relation over the Parquet files that a path, folder or glob holds now. Nothing is copied."""
+        with self._translated():
+            self._call(lambda: spark_reads.refuse_lakes(self.session, path))
+        self.consulted.add(spark_reads.under([spark_reads.place(path)]))
         return self._view(path, lambda: self.session.read.option("mergeSchema", True).parquet(path))
 
     def _view(self, what: str, read: Callable[[], DataFrame]) -> str:
@@ -158,8 +172,8 @@ class SparkBackend(Backend):
 
     def pin(self, table: str) -> str:
         facts = self.query(f"DESCRIBE TABLE EXTENDED {table}")
-        heading = ("# Detailed Table Information", "", "")
-        details = {row[0]: row[1] for row in facts[facts.index(heading) :]} if heading in facts else {}
+        details = _details(facts)
+        self.consult(f"SELECT * FROM {table}")
         if details.get("Provider", "").lower() == "parquet" and "Location" in details:
             # Parquet files are never edited, so a fixed list of them is a snapshot, or fails aloud.
             with self.statement(f"-- list the files of {table}"):
@@ -173,8 +187,37 @@ class SparkBackend(Backend):
                 )
         return self.materialize(f"SELECT * FROM {table}")
 
-    def names_behind(self, select: str) -> set[str]:
-        return set(re.findall(r"\w+", self.query(f"EXPLAIN EXTENDED {select}")[0][0].lower()))
+    def reads(self, select: str) -> Reads:
+        plans = self._look_up(f"EXPLAIN EXTENDED {select}")[0][0]
+        plain = {*spark_reads.plain_roots(plans), *spark_reads.named_paths(select)}
+        for root in plain:
+            refuse_lakes_under(root)
+        names = spark_reads.tables(plans)
+        own = Reads(tables=frozenset(names), random=spark_reads.is_random(plans))
+        return combined([own, spark_reads.under(plain), *map(self._stored, names)])
+
+    def _stored(self, table: str) -> Reads:
+        """A table's full name and its folder, if it exists."""
+        try:
+            details = _details(self._look_up(f"DESCRIBE TABLE EXTENDED {table}"))
+        except InputError:
+            return Reads()
+        name = details.get("Name") or ".".join(details.get(part, "") for part in ("Catalog", "Database", "Table"))
+        folders = [spark_reads.place(unquote(details["Location"]))] if "Location" in details else []
+        return spark_reads.under(folders)._replace(tables=frozenset([name.lower()] if details else []))
+
+    def occupied_by(self, table: str) -> Reads:
+        if (stored := self._stored(table)).tables:
+            return stored
+        # A new table takes a folder in its schema's, where files may lie already.
+        *schema, name = re.findall(r"`(?:[^`]|``)*`|[^.]+", table)
+        current = self.dialect.identifier(self._look_up("SELECT current_schema()")[0][0])
+        facts = {row[0]: row[1] for row in self._look_up(f"DESCRIBE SCHEMA {'.'.join(schema) or current}")}
+        folders = [f"{unquote(facts['Location'])}/{name.strip('`').lower()}"] if facts.get("Location") else []
+        return spark_reads.under(map(spark_reads.place, folders))
+
+    def _condition_query(self, condition: str, origin: str) -> str:
+        return f"SELECT {condition} {origin}"  # Spark explains only a query whose columns it can find
 
     def write(self, select: str, table: str, replace: bool) -> None:
         with self.scope():
@@ -218,6 +261,11 @@ class SparkBackend(Backend):
         if stop:
             with quiet(), suppress(Exception):
                 stop()
+
+
+def _details(description: list[Row]) -> dict[str, str]:
+    heading = ("# Detailed Table Information", "", "")
+    return {row[0]: row[1] for row in description[description.index(heading) :]} if heading in description else {}
 
 
 def _common_root(files: list[str], location: str, partitioned: bool) -> str | None:

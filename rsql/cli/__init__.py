@@ -2,13 +2,13 @@
 
 import gc
 import io
-import re
-import signal
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
 
+from rsql.backends.interrupts import stop_like_ctrl_c
 from rsql.cli.commands import cli
 from rsql.errors import RsqlError
 from rsql.output.trace import print_message
@@ -19,29 +19,26 @@ INTERRUPTED = 130
 def run(arguments: list[str] | None = None) -> int:
     """The exit status. Every expected failure is one line on standard error."""
     try:
-        return int(cli.main(arguments, "rsql", standalone_mode=False) or 0)
+        # A glob is one source, which rsql expands itself. On Windows click would make it many arguments.
+        return int(cli.main(arguments, "rsql", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
         return 2
     except click.ClickException as error:
-        print_message("error", _without_passwords(" ".join(error.format_message().split())))
+        print_message("error", " ".join(error.format_message().split()))
         return 2
     except RsqlError as error:
-        print_message("error", _without_passwords(str(error)))
+        print_message("error", str(error))
         return error.exit_status
     except (click.Abort, KeyboardInterrupt):
-        print_message("stopped", "interrupted")
+        with suppress(OSError):  # after a hangup there is no terminal
+            print_message("stopped", "interrupted")
         return INTERRUPTED
-
-
-def _without_passwords(message: str) -> str:
-    """A URL given in the wrong place gets quoted back."""
-    return re.sub(r"(?i)(://[^\s:/]*:)\S*(?=@)|((?:password|token)=)[^\s&;'\"]*", r"\1\2***", message)
 
 
 def main() -> NoReturn:
     gc.set_threshold(100_000)  # results are many small objects with no cycles; collecting them is wasted time
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stop_like_ctrl_c()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())

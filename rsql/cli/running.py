@@ -26,11 +26,13 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
     output, format = given.pop("output"), given.pop("format")
     into, replace, quiet = given.pop("into", None), given.pop("replace", False), given.pop("quiet")
     printing = {name: given.pop(name, None) for name in ("table", "dialect")}
-    inputs = [
+    named = [
         source,
         *filter(is_cuts_file, given.get("cuts", ())),
-        *(given.get(n) or "" for n in ("model", "test", "connect")),
+        *(given.get(n) for n in ("model", "test", "connect")),
     ]
+    # Plain cases fail before the work. The result knows everything that was read, and checks again.
+    inputs = [name for name in named if name and os.path.isfile(name)]
     targets = [path for path in (output, given.get("save")) if path]
     for path in targets:
         files.require_writable(path, inputs)
@@ -50,6 +52,8 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
         with _progress(database.session.backend, quiet or engine["show_sql"]):
             table = database.table(source, **reading)
             result = action(table, **{name: value for name, value in given.items() if value is not None})
+            if output:
+                files.require_writable(output, result.context.files)  # before anything is stored
             if into:
                 result.into(into, replace)
             if output:

@@ -17,7 +17,7 @@ from rsql.commands.evidence import quality_curve, witnesses
 from rsql.commands.job import Job, named
 from rsql.commands.measures import figures, significances
 from rsql.commands.rules import Induction, learn
-from rsql.errors import InputError, TimeLimitError
+from rsql.errors import InputError, TimeLimitError, without_passwords
 from rsql.output.data import Names
 from rsql.prepare.table import Prepared
 from rsql.prepare.values import show
@@ -83,6 +83,8 @@ class _Analyst:
             except TimeLimitError:
                 self.cut_short.append(f"{name}, for lack of time (raise --time-limit)")
             except InputError as error:
+                if error.sql:  # the engine failed; the others are rsql's own limits
+                    raise
                 self.cut_short.append(f"{name}, because {error}")
         self._add_comparisons()
         printers = {name: self._printer(build) for name, build in self.sql.items() if not prepared.tolerant}
@@ -92,7 +94,7 @@ class _Analyst:
             conditions=Names(prepared.names),
             **self.found,
             cut_short=tuple(self.cut_short),
-            statements=lambda: {name: printer(None, None) for name, printer in printers.items()},
+            statements=lambda: {name: without_passwords(printer(None, None)) for name, printer in printers.items()},
             printer=printers.get("rules"),
             context=self.job.context(prepared),
         )

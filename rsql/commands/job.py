@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from rsql.backends.reads import Reads, combined
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members
 from rsql.errors import InputError
 from rsql.options import Options
 from rsql.output.data import Names
+from rsql.output.overwrites import input_paths
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
 from rsql.reducts.search import Search
@@ -24,13 +26,14 @@ class Job:
     started: float
     first_query: int
     reopen: Callable[[], AbstractContextManager[Prepared]]  # for results that are read after the job has ended
-    written: Callable[[], None]
+    written: Callable[[Reads], None]
+    consulted: set[Reads]  # grows as the job goes on
 
     def context(self, prepared: Prepared | None = None, notices: Sequence[str] = ()) -> Context:
         prepared = prepared or self.prepared
         rows = prepared.rows
         queries = prepared.backend.queries - self.first_query
-        files = (*rows.source.files, *filter(None, [prepared.backend.path]))
+        files = input_paths(combined(self.consulted))
         return Context(
             rows.source.name,
             rows.total,
@@ -47,7 +50,8 @@ class Job:
     def printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
         def printed(table: str | None, dialect: str | None) -> str:
             rows = self.prepared.rows.for_printing(dialect, table)
-            select = build(replace(self.prepared, rows=rows))
+            with rows.backend.lock:
+                select = build(replace(self.prepared, rows=rows))
             return select if isinstance(select, str) else select.named(rows.dialect)
 
         return printed

@@ -6,17 +6,16 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from rsql.errors import InputError, require
+from rsql.output.overwrites import require_not_input
 
 Path = str | os.PathLike[str]
 
 
 def require_writable(path: Path, sources: Iterable[str]) -> None:
     name = os.fspath(path)
-    if os.path.exists(name):
-        require(os.path.isfile(name), f"cannot write {name}: it is not a regular file")
-        same = any(os.path.exists(source) and os.path.samefile(name, source) for source in sources)
-        require(not same, f"will not write over {name}: it is an input")
+    require(os.path.isfile(name) or not os.path.exists(name), f"cannot write {name}: it is not a regular file")
     require(os.path.isdir(os.path.dirname(name) or "."), f"cannot write {name}: no such folder")
+    require_not_input(name, sources)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import sys
 
+from rsql.errors import without_passwords
 from rsql.output.document import visible
 
 
@@ -11,4 +12,4 @@ def print_query(sql: str, seconds: float) -> None:
 
 
 def print_message(kind: str, message: str) -> None:
-    print(f"rsql: {kind}: {visible(message)}", file=sys.stderr)
+    print(f"rsql: {kind}: {visible(without_passwords(message))}", file=sys.stderr)

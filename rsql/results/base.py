@@ -40,7 +40,7 @@ class Context(NamedTuple):
     columns: tuple[Role, ...]
     notices: tuple[str, ...]
     queries: int
-    files: tuple[str, ...]
+    files: tuple[str, ...]  # the files, folders and globs that were read, for `output.overwrites`
 
     def choices(self) -> list[str]:
         """Everything that was done to the table without being asked, with its reason."""

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
-from rsql.errors import require
+from rsql.backends.reads import Reads, combined
 from rsql.output import data
 from rsql.output.document import Block, Grid, Text
+from rsql.output.overwrites import require_not_source
 from rsql.prepare.rows import Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
@@ -33,7 +34,7 @@ def carried(rows: Rows) -> tuple[dict[str, str], dict[str, str]]:
 class RowStream:
     opened: Callable[[], AbstractContextManager[Prepared]]
     build: Callable[[Prepared], Select]
-    written: Callable[[], None]
+    written: Callable[[Reads], None]
 
     def batches(self, limit: int | None = None) -> Generator[pa.RecordBatch]:
         with self.opened() as prepared:
@@ -51,15 +52,12 @@ class RowStream:
         from rsql.queries import user_sql
 
         with self.opened() as prepared:
-            backend, source = prepared.backend, prepared.rows.source
+            backend = prepared.backend
             name = user_sql.table_name(table, backend.dialect)
-            if replace and not source.files:
-                select = f"SELECT * FROM {source.standalone or source.relation} AS s"
-                read = {*user_sql.names_in(select, backend.dialect)[3:-2], *backend.names_behind(select)}
-                is_read = user_sql.names_in(name, backend.dialect)[-1] in read
-                require(not is_read, f"will not replace {table}: it is the source")
+            occupied = backend.occupied_by(name)
+            require_not_source(table, replace, occupied, combined(backend.consulted))
             backend.write(self.build(prepared).named(backend.dialect), name, replace)
-        self.written()
+            self.written(occupied)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

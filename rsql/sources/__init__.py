@@ -5,16 +5,25 @@ file takes to analyse.
 """
 
 import os
+import re
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from rsql.backends.base import Backend
-from rsql.errors import InputError
+from rsql.backends.reads import Reads
+from rsql.errors import InputError, without_passwords
 from rsql.sources import paths
 from rsql.sources.source import ReadOptions, Source
+
+if TYPE_CHECKING:
+    from rsql.backends.duck import DuckDBBackend
+
+_FILE_SCAN = re.compile(r"(?i)read.(csv|\w*json|parquet)|parquet.scan")  # in DuckDB's plans
 
 
 def open_source(backend: Backend, source: object, options: ReadOptions) -> Source:
     """Open a path, a table name, a SELECT or a frame. Call it inside a scope, which owns what it creates."""
+    _refuse_connection_string(backend, source)
     if backend.dialect.name != "duckdb":
         return _open_on_server(backend, source)
     from rsql.backends.duck import DuckDBBackend
@@ -37,7 +46,31 @@ def open_source(backend: Backend, source: object, options: ReadOptions) -> Sourc
         return open_files(backend, given, options)
     from rsql.sources.frames import open_frame
 
+    _consult_lazy_frame(backend, source)
     return open_frame(backend, source)
+
+
+def _refuse_connection_string(backend: Backend, source: object) -> None:
+    """Said before any engine can quote it back, perhaps cut so short that the password is not recognised."""
+    text = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if without_passwords(text) != text and not paths.exists(text) and not _is_select(backend, text):
+        raise InputError(
+            f"the source {without_passwords(text)} looks like a connection string: "
+            "give a URL to --connect or rsql.connect, and a table as the source"
+        )
+
+
+def _consult_lazy_frame(backend: "DuckDBBackend", frame: Any) -> None:
+    """A DuckDB relation or a Polars LazyFrame is a query, which may read files."""
+    if hasattr(type(frame), "sql_query"):
+        select = frame.sql_query()
+        backend.try_query(select)
+        # Its views may be another connection's, which only its plan sees through.
+        hides_files = not backend.consult(select).paths and bool(_FILE_SCAN.search(frame.explain()))
+    else:
+        hides_files = type(frame).__name__ == "LazyFrame" and " SCAN [" in frame.explain(optimized=False)
+    if hides_files:
+        backend.consulted.add(Reads(unknown=f"a {type(frame).__name__} does not list its files", unknown_files=True))
 
 
 def _open_on_server(backend: Backend, source: object) -> Source:

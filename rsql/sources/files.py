@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from rsql.backends.duck import DuckDBBackend
+from rsql.backends.duck_trials import every_value
+from rsql.backends.reads import Reads
 from rsql.errors import InputError, require
 from rsql.sources import paths
 from rsql.sources.source import ReadOptions, Source
@@ -22,12 +24,18 @@ def open_files(backend: DuckDBBackend, given: list[str], options: ReadOptions) -
         with ExitStack() as stack:
             readable = [_copied(file, stack) if file.path in pipes else file for file in found]
             source = _open(backend, readable, options, paths.stem(given[0]))
+            if backend.guarding and not source.relation.isidentifier():
+                # Damage deep in a file shows now, in a query that can be tried outside the transaction.
+                backend.query(every_value(f"FROM {source.relation}"))
             if pipes:
                 source = replace(source, standalone=None)
                 if not source.relation.isidentifier():
                     source = replace(source, relation=backend.materialize(f"FROM {source.relation}"))
     except OSError as error:
         raise InputError(f"cannot read {error.filename or given[0]}: {error.strerror or error}") from error
+    # Standard input may be a file, by way of the shell's <.
+    named = ("/dev/stdin" if text == paths.STDIN else os.path.abspath(os.path.expanduser(text)) for text in given)
+    backend.consulted.add(Reads(frozenset([*named, *(file.path for file in found if file.path not in pipes)])))
     return replace(source, files=tuple(file.path for file in found if file.path not in pipes))
 
 

@@ -2,9 +2,12 @@
 
 import glob
 import os
+from collections.abc import Iterator
+from fnmatch import fnmatch
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from rsql.backends.lakes import refuse_lakes
 from rsql.errors import InputError
 from rsql.queries.dialects import DIALECTS
 
@@ -17,6 +20,8 @@ _FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
     ".arff": "arff",
 }
+# Writers keep markers, checksums and unfinished parts under names like _SUCCESS and .part.crc.
+_HIDDEN_FILES = (".", "_", "~$")
 _STARTS = {b"PAR1\x15": "parquet", b"PK\x03\x04": "workbook", b'{"': "jsonl"}
 
 
@@ -69,9 +74,35 @@ def find(text: str) -> list[Found]:
     text = os.path.expanduser(text)
     root = text if matches == [text] else _fixed_part(text)
     files = [file for match in matches for file in (_in_folder(match) if os.path.isdir(match) else [match])]
+    refuse_lakes(text, files)
     if not files:
         raise InputError(f"no Parquet, CSV or other data files in {text}")
     return [Found(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files]
+
+
+def covers(pattern: str, path: str) -> bool:
+    """Whether a file, folder or glob gives the file at `path`, or would once that is written."""
+    matches = _matches(pattern)
+    if os.path.exists(path) and any(os.path.exists(match) and os.path.samefile(match, path) for match in matches):
+        return True
+    # If it is a link, the file shows in two places.
+    places = {os.path.split(os.path.realpath(path))}
+    places.add((os.path.realpath(os.path.dirname(path)), os.path.basename(path)))
+    if matches != [pattern] and glob.has_magic(pattern):
+        folders, last = (pattern, "*") if pattern.endswith("**") else os.path.split(pattern)
+        matched = {os.path.realpath(folder) for folder in glob.glob(folders + os.sep, recursive=True)}
+        if any(folder in matched and fnmatch(name, last) for folder, name in places):
+            return True
+    return any(_would_list(match, *place) for match in filter(os.path.isdir, matches) for place in places)
+
+
+def _would_list(root: str, folder: str, name: str) -> bool:
+    """Whether a source folder would give a new file of this name in `folder`."""
+    if name.startswith(_HIDDEN_FILES) or extension(name) not in _FORMATS:
+        return False
+    if not any(os.path.realpath(parent) == folder for parent, _ in _walk(root)):
+        return False
+    return _FORMATS[extension(name)] == "parquet" or all(format_of(file) != "parquet" for file in _in_folder(root))
 
 
 def as_sql(files: list[str]) -> str:
@@ -99,17 +130,18 @@ def _fixed_part(pattern: str) -> str:
     return pattern or "."
 
 
-def _in_folder(folder: str) -> list[str]:
-    """The data files in a folder; only its Parquet files if it has any."""
-
+def _walk(folder: str) -> Iterator[tuple[str, list[str]]]:
     def fail(error: OSError) -> None:
         raise error
 
-    files: list[str] = []
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        # Writers keep markers, checksums and unfinished parts under names like _SUCCESS and .part.crc.
         folders[:] = sorted(name for name in folders if "=" in name or not name.startswith((".", "_")))
-        files += [os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "_", "~$"))]
+        yield parent, [name for name in sorted(names) if not name.startswith(_HIDDEN_FILES)]
+
+
+def _in_folder(folder: str) -> list[str]:
+    """The data files in a folder; only its Parquet files if it has any."""
+    files = [os.path.join(parent, name) for parent, names in _walk(folder) for name in names]
     parquet = [file for file in files if format_of(file) == "parquet"]
     return parquet or [file for file in files if extension(file) in _FORMATS]
 

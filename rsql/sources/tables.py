@@ -1,5 +1,7 @@
 """Sources that already live in an engine: tables, views and SELECTs."""
 
+from dataclasses import replace
+
 from rsql.backends.base import Backend
 from rsql.queries import user_sql
 from rsql.sources.source import Column, Source
@@ -9,10 +11,14 @@ def open_table(backend: Backend, text: str) -> Source:
     select = user_sql.as_select(text, backend.dialect)
     if select is None:
         standalone = user_sql.table_name(text, backend.dialect)
-        return describe(backend, backend.pin(standalone), text, standalone)
-    # Run once: a second run could repeat costly work, or return other rows.
+        source = describe(backend, backend.pin(standalone), text, standalone)
+        if denied := backend.denied_columns(standalone):
+            readable = f"(SELECT {', '.join(column.sql for column in source.columns)} FROM {standalone})"
+            notice = f"left out the columns that this role may not read: {', '.join(denied)}"
+            return replace(source, standalone=readable, notices=(notice,))
+        return source
     standalone = f"({select})"
-    return describe(backend, backend.materialize(f"SELECT * FROM {standalone} AS s"), "query", standalone)
+    return describe(backend, backend.run_once(f"SELECT * FROM {standalone} AS s"), "query", standalone)
 
 
 def describe(backend: Backend, relation: str, name: str, standalone: str | None) -> Source:
