@@ -272,7 +272,7 @@ def test_long_decimals_stay_apart_and_in_order(route, tmp_path):
         binned = table.discretize(cuts={"x": [-2, 10**20 + 1, 10**45 + 1]}, labels={"x": list("abcd")})
         assert outputs(binned, "x") == list("aabbbbbccd")
         result = table.predict(table.rules(method="reduct", binning="global", bin="x"), abstain=True)
-        assert (outputs(result, "x"), outputs(result, "prediction")) == (LONG, list("pq" * 5))
+        assert (list(map(Decimal, outputs(result, "x"))), outputs(result, "prediction")) == (LONG, list("pq" * 5))
 
 
 # Times of day, durations and money
@@ -419,4 +419,5 @@ def test_an_earlier_model_on_intervals_keeps_its_predictions(fast_engine):
     spans = ["-90 minutes", "605 seconds", "1 year 2 months 1.5 seconds", "2 days 3 hours"]
     select = " UNION ALL ".join(f"SELECT {n} AS id, CAST('{span}' AS INTERVAL) AS x" for n, span in enumerate(spans))
     with rsql.connect(fast_engine.target) as database:
-        assert outputs(database.table(select).predict(FIXTURES / "model-v1-interval.json"), "rule") == [1, 2, 3, 4]
+        result = database.table(select).predict(FIXTURES / f"model-v1-interval-{fast_engine.name}.json")
+        assert outputs(result, "rule") == [1, 2, 3, 4]
