@@ -12,7 +12,7 @@ from rsql.backends import open_backend
 from rsql.commands import reducts
 from rsql.commands.job import Job, exact
 from rsql.commands.preparation import stated_roles
-from rsql.errors import require
+from rsql.errors import require, without_passwords
 from rsql.options import Names, Options, names
 from rsql.session import Origin, Session
 
@@ -100,7 +100,8 @@ class Table(_Closing):
     def __repr__(self) -> str:
         given = self._source.given
         source = given if isinstance(given, str | os.PathLike) else type(given).__name__
-        return f"<rsql.Table {source}, decision: {', '.join(self._options.preparation.decision) or 'none'}>"
+        shown = without_passwords(str(source))
+        return f"<rsql.Table {shown}, decision: {', '.join(self._options.preparation.decision) or 'none'}>"
 
     def _job(self, options: Mapping[str, Any], mode: str = "usual") -> AbstractContextManager[Job]:
         return self._session.job(self._source, self._options.updated(options), mode)

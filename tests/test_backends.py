@@ -402,10 +402,10 @@ class TestPostgres:
             ("'a'::char(2)", "text", "a "),
             ("1e-40::numeric", "decimal", "0." + "0" * 39 + "1"),
             ("'NaN'::numeric(4, 1)", "decimal", None),
-            ("1::money", "other", "$1.00"),
+            ("1::money", "decimal", "$1.00"),
             (f"'{uuid}'::uuid", "other", uuid),
-            ("'24:00'::time", "other", "24:00:00"),
-            ("'1 mon'::interval", "other", "1 mon"),
+            ("'24:00'::time", "time", "24:00:00"),
+            ("'1 mon'::interval", "duration", "1 mon"),
             ("'{{1},{2}}'::int[]", "nested", "{{1},{2}}"),
             ("'[1]'::jsonb", "nested", "[1]"),
         ]

@@ -5,7 +5,7 @@ import io
 import json
 import random
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -173,10 +173,14 @@ def test_typed_output_keeps_a_type_only_where_no_spelling_is_lost(spelled, comma
     command(*line, "-o", "out.parquet")
     rows = pq.read_table("out.parquet").to_pylist()
     typed = {"count": [1, -20, None], "share": [0.5, 1.25, -3.75], "since": [date(2026, 3, 14), None, date(2026, 4, 1)]}
-    assert {name: first_three(rows, name) for name in SPELLED | PLAIN} == SPELLED | typed
+    # A mark for missing is NULL, and zeros that fill a fixed width or a zone's offset are only layout.
+    typed |= {"score": [None, 3, 4], "price": [1.5, 2.0, 10.0]}
+    instants = {"seen": list(map(datetime.fromisoformat, SPELLED["seen"]))}
+    assert {name: first_three(rows, name) for name in SPELLED | PLAIN} == SPELLED | typed | instants
     if line[0] != "discretize":  # whose JSON is the cuts
         rows = json.loads(command(*line, "--format", "json"))
         expected = SPELLED | typed | {"since": ["2026-03-14", None, "2026-04-01"]}
+        del expected["seen"]
         assert {name: first_three(rows, name) for name in expected} == expected
 
 

@@ -40,7 +40,7 @@ INSTANTS = [datetime(2024, 11, 3, hour, 30, tzinfo=UTC) for hour in (5, 6)]  # b
 COLUMNS = [
     ("integer", pa.array([1, None, -(2**63)]), None),
     ("float", pa.array([NAN, None, 0.1]), [None, None, 0.1]),
-    ("float", pa.array([0.1, NAN, math.inf], pa.float32()), [0.10000000149011612, None, math.inf]),
+    ("float32", pa.array([0.1, NAN, math.inf], pa.float32()), [0.1, None, math.inf]),
     ("decimal", pa.array([Decimal("1.10"), None, Decimal("-0.01")]), None),
     ("date", pa.array([date(1969, 12, 31), None, date(2024, 2, 29)]), None),
     ("timestamp", pa.array([MOMENTS[-1], None, datetime(1960, 1, 1)]), None),
@@ -93,10 +93,12 @@ def test_comparable_values_of_each_kind_equal_their_literals(engine, backend):
     assert [kind for _, kind in backend.describe(f"SELECT * FROM {table}")][1:] == [c[0] for c in COLUMNS]
     keys = [dialect.comparable(f"c{n}", kind) for n, (kind, _, _) in enumerate(COLUMNS)]
     expected = [wanted or values.to_pylist() for _, values, wanted in COLUMNS]
-    assert backend.query(f"SELECT {', '.join(keys)} FROM {table} ORDER BY id") == list(zip(*expected, strict=True))
+    kinds = [kind for kind, _, _ in COLUMNS]
+    fetched = backend.query(f"SELECT {', '.join(map(dialect.exported, keys, kinds))} FROM {table} ORDER BY id")
+    assert [tuple(map(dialect.imported, row, kinds)) for row in fetched] == list(zip(*expected, strict=True))
 
     options = [[value for value in values if value is not None] for values in expected]
-    places = ", ".join(map(dialect.position, keys, options))
+    places = ", ".join(map(dialect.position, keys, options, kinds))
     wanted = [[0 if v is None else o.index(v) + 1 for v in vs] for vs, o in zip(expected, options, strict=True)]
     assert backend.query(f"SELECT {places} FROM {table} ORDER BY id") == list(zip(*wanted, strict=True))
 
@@ -137,8 +139,9 @@ def test_nested_values_stay_apart(engine, backend):
         assert group_sizes(backend, key, f"{table} WHERE {key} IS NOT NULL") == [1, 1, 1, 1, 2]
 
 
-def test_other_values_compare_as_text(backend):
-    select = "SELECT INTERVAL '1' DAY AS x"
+def test_other_values_compare_as_text(engine, backend):
+    value = "INTERVAL '1' YEAR" if engine.name == "spark" else "CAST('00000000-0000-0000-0000-000000000001' AS UUID)"
+    select = f"SELECT {value} AS x"
     assert backend.describe(select) == [("x", "other")]
     [(text,)] = backend.query(f"SELECT {backend.dialect.comparable('x', 'other')} FROM ({select}) AS s")
     assert "1" in text

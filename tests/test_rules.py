@@ -1,7 +1,9 @@
 """Rules of every method, against a plain recount."""
 
+import math
 import operator
 import random
+import time
 from collections import defaultdict
 from fractions import Fraction
 
@@ -158,3 +160,30 @@ def test_supporting_rows_and_exceptions(shape):
 def test_with_nothing_to_learn_every_row_gets_the_commonest_decision(data, how):
     with rsql.table(pa.table(data), "d") as table:
         assert set(table.predict(table.rules(**how)).to_arrow()["prediction"].to_pylist()) == {"p"}
+
+
+@pytest.mark.parametrize("method", ["auto", "reduct", "lem2"])
+@pytest.mark.parametrize("size", [10**4, 10**11])
+def test_rules_are_ordered_by_exact_confidence_and_then_support(method, size):
+    cells = [("near", "p", size), ("near", "q", 1), ("few", "q", 5), ("more", "r", 9), ("most", "s", 2 * size)]
+    with opened([dict(zip("adw", cell, strict=True)) for cell in cells], decision="d", weight="w", as_is=True) as table:
+        figures = [(rule.confidence, rule.support) for rule in table.rules(method=method, possible=True)]
+    assert {(1, 5), (Fraction(size, size + 1), size)} <= set(figures)
+    assert figures == sorted(figures, reverse=True)
+
+
+@pytest.mark.parametrize("wanted", [None, "q"])
+def test_auto_gives_the_best_so_far_after_whichever_query_time_runs_out(wanted, monkeypatch):
+    queries, allowed, monotonic = [], math.inf, time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 10_000 * (len(queries) >= allowed))
+    with opened(sample(3), show_sql=lambda sql, _: queries.append(sql), **SHAPES["plain"]) as table:
+        table.measure()  # prepares the table
+        whole, cut = table.rules(class_=wanted), []
+        for allowed in [*range(1, 16), whole.queries // 2, *range(whole.queries - 4, whole.queries)]:
+            queries.clear()
+            cut.append(table.rules(class_=wanted, time_limit=1000))
+            assert not cut[-1].complete or cut[-1].rules == whole.rules, allowed
+    assert (cut[0].rules, cut[0].complete) == ((), False)
+    assert "Time ran out" in repr(cut[0])
+    assert any(found.rules and not found.complete for found in cut)
+    assert {found.default for found in cut} <= set("pqr") - {wanted}

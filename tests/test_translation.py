@@ -196,3 +196,43 @@ def test_dbt_expands_the_table_and_nothing_else(table):
         assert connection.execute(rendered).fetchall() == [(*values, 1)]
     assert user_sql.protect_from_dbt(sql, "orders") == sql
     assert user_sql.table_name(table, own) == own.identifier(table)
+
+
+def test_a_printed_filter_picks_the_rows_that_were_analyzed(engine, data):
+    name = engine.load(data)
+    with rsql.table(data, "u", as_is=True, where="I / 2 > 0.4 AND x < 9 AND (r = 0.1 OR s LIKE 'a%')") as table:
+        measured = table.measure(["b"])
+    assert engine.run(measured.to_sql(name, engine.name))[0][0] == measured.rows
+
+
+@pytest.mark.parametrize("option", ["where", "concept"])
+def test_printing_refuses_a_logarithm_for_another_engine_only(data, option):
+    with rsql.table(data, "u", as_is=True) as table:
+        found = table.approximate(attributes=["b"], **{"concept": "b", option: "log(id + 1) > 1"})
+    assert "log(" in found.to_sql("t")
+    with pytest.raises(rsql.InputError, match=r"cannot translate log\(\)"):
+        found.to_sql("t", "spark")
+
+
+def test_a_select_source_is_translated_after_its_connection_has_closed(postgres_engine, duckdb_engine, data):
+    name = postgres_engine.load(data)
+    duckdb_engine.target.from_arrow(data).create(name)
+    with rsql.connect(postgres_engine.target) as database:
+        measured = database.table(f"SELECT i / 2 AS Half, u FROM {name} WHERE i / 2 <> 0", "u").measure()
+        refused = database.table(f"SELECT x::int AS whole, u FROM {name} WHERE abs(x) < 9", "u").measure()
+    assert duckdb_engine.run(measured.to_sql(dialect="duckdb"))[0][:2] == (measured.rows, measured.blocks)
+    with pytest.raises(rsql.InputError, match="cannot translate CAST"):
+        refused.to_sql(dialect="duckdb")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_dbt_renders_every_printed_select_as_that_for_the_table(dialect):
+    orders = pa.table(
+        {"{{ name }}": ["{{ a }}", "{% b %}"] * 15, "x": [n / 7 for n in range(30)], "d": ["{#", "n"] * 15}
+    )
+    with rsql.table(orders, "d", where=""" "{{ name }}" <> '{{ c }}' """) as table:
+        rules = table.rules()
+        results = [table.measure(), table.partition(), table.check(["x"]), table.discretize(), table.predict(rules)]
+        for result in (*results, rules, table.approximate("n").every_row()):
+            template = jinja2.Template(result.to_sql("{{ ref('orders') }}", dialect))
+            assert template.render(ref=str) == result.to_sql("orders", dialect)

@@ -199,7 +199,7 @@ class PostgresBackend(Backend):
                 schema = pa.schema([(column.name, postgres_types.arrow_type(column)) for column in columns])
                 # A numeric can be text in one column and a decimal in the next, so both load as text.
                 for column, type_ in zip(columns, schema.types, strict=True):
-                    if type_ == pa.string() or pa.types.is_decimal(type_):
+                    if postgres_types.arrives_as_text(type_):
                         cursor.adapters.register_loader(column.type_code, TextLoader)
                 size = count = _BATCH_CELLS // max(len(columns), 8)
                 while count == size:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from rsql.values.arrow import moments_array
-from rsql.values.times import parse_moment
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 
 from rsql.queries.dialects import Kind
+from rsql.values.arrow import moments_array
+from rsql.values.times import parse_moment
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,11 +1,9 @@
 """Counts of each decision along a column: for every distinct value, or for the cells of a fine grid."""
 
-from datetime import date, datetime, time
-from rsql.prepare.values import is_finite
-from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time
 from decimal import ROUND_CEILING, Decimal, localcontext
 from functools import partial
 from itertools import groupby
@@ -16,9 +14,11 @@ from numpy.typing import NDArray
 
 from rsql.prepare.bins import between
 from rsql.prepare.profile import MANY_VALUES, Profile, union_batches
-from rsql.queries.dialects import TIMES, Dialect, Kind
+from rsql.prepare.values import is_finite
+from rsql.queries.dialects import Dialect, Kind
 from rsql.queries.text import union
 from rsql.sources.source import Column
+from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY
 
 _GRID_CELLS = 2048
 _ZOOMS = 8

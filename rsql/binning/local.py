@@ -1,11 +1,8 @@
 """Methods that cut one column at a time. Each returns boundaries between the cells of a histogram."""
 
-from decimal import Decimal
-from rsql.prepare.values import is_finite
-from rsql.values.times import microseconds_of
 import heapq
 import math
-from datetime import date
+from decimal import Decimal
 from statistics import NormalDist
 from typing import Any
 
@@ -14,6 +11,8 @@ from numpy.typing import NDArray
 
 from rsql.binning.histograms import Histogram
 from rsql.prepare.bins import MAX_BINS, between
+from rsql.prepare.values import is_finite
+from rsql.values.times import microseconds_of
 
 Counts = NDArray[np.float64]
 
@@ -51,7 +50,9 @@ def _as_number(value: Any, origin: Any) -> float:
         return value
     if not is_finite(value):
         return math.inf if value > origin else -math.inf
-    return float(value - origin if isinstance(value, Decimal | int) else microseconds_of(value) - microseconds_of(origin))
+    return float(
+        value - origin if isinstance(value, Decimal | int) else microseconds_of(value) - microseconds_of(origin)
+    )
 
 
 def kmeans(histogram: Histogram, bins: int) -> list[int]:

@@ -32,6 +32,10 @@ class Encoding:
         coded = [book.sql(self.rows, f"rsql_{alias}{at}") for at, book in enumerate(books)]
         return layout.pack([code for code, _ in coded]), [join for _, joins in coded for join in joins]
 
+    def key_sql(self) -> tuple[dict[str, str], list[str]]:
+        """The words of a row's conditions as expressions over the source, and the joins that they need."""
+        return self._pack(self.layout, self.books, "a")
+
     def decision_sql(self) -> tuple[str, list[str]]:
         words, joins = self._pack(self._decision_layout, self.decision_books, "d")
         narrow = sum(field.width for field in self._decision_layout.fields) < 31
@@ -53,7 +57,7 @@ class Encoding:
         tail = {"d": decision, "w": self.rows.weight_sql, **(extra or {})}
         if len(self.books) > _CELL_BY_CELL_ABOVE and (select := self._cell_by_cell(tail, decision_joins)):
             return select
-        words, joins = self._pack(self.layout, self.books, "a")
+        words, joins = self.key_sql()
         return self.rows.select({**words, **tail}, [*joins, *decision_joins])
 
     def _cell_by_cell(self, tail: Mapping[str, str], joins: list[str]) -> str | None:

@@ -29,6 +29,7 @@ from rsql.reducts.robust import curve, impurity, robust
 from rsql.reducts.search import outcome
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
 from rsql.results.base import Printer
+from rsql.rules.prediction import deployed
 
 ANALYZE_SECONDS = 70
 _ALTERNATIVES = 12
@@ -159,8 +160,10 @@ class _Analyst:
     def _rules(self) -> None:
         with self.prepared.backend.scope():
             model, finished = learn(self.prepared, self.job.options, Induction())
+        if not (finished or model.rules):
+            self.prepared.backend.check_time()
         self.found |= {"rules": model.rules, "default": model.default}
-        self.sql["rules"] = lambda table: model.select(table.rows)
+        self.sql["rules"] = lambda table: deployed(model, table.rows)
         if not finished:
             self.cut_short.append("the rules are the best found in the time")
 
@@ -173,9 +176,11 @@ class _Analyst:
             told = sum(rule.support for rule in rules if rule.decision == decision)
             if decision != self.found["default"] and told < size / 4:
                 with self.prepared.backend.scope():
-                    model, _ = learn(self.prepared, self.job.options, Induction(self.found["robust"]), decision)
+                    model, finished = learn(self.prepared, self.job.options, Induction(self.found["robust"]), decision)
                 broadest = sorted(model.rules, key=lambda rule: -rule.support)[:2]
                 self.found["leads"] = (*self.found.get("leads", ()), *broadest)
+                if not finished:
+                    self.prepared.backend.check_time()
 
     def _bins(self) -> None:
         self.found["bins"] = MappingProxyType(bin_tables(self.encoding))

@@ -1,9 +1,5 @@
 """evaluate: everything is learned on some rows, and judged on the others."""
 
-from rsql.rules.operands import empty_columns
-from rsql.queries.text import aliased
-from rsql.rules.operands import operands, require_compatible
-from rsql.rules.prediction import with_rule_numbers
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,10 +16,11 @@ from rsql.prepare import values
 from rsql.prepare.roles import IGNORED
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
-from rsql.queries.dialects import Kind
-from rsql.queries.text import numbered
+from rsql.queries.text import aliased, numbered
 from rsql.results.rules import Evaluation
 from rsql.rules.model import Model
+from rsql.rules.operands import empty_columns, operands, require_compatible
+from rsql.rules.prediction import with_rule_numbers
 from rsql.sources import open_source
 from rsql.sources.source import Column, Source
 
@@ -85,10 +82,14 @@ def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, i
     for attribute, learned in zip(decisions, training.decisions, strict=True):
         require_compatible(test, attribute.column, learned.column.kind)
     actual = numbered("d", map(test.value, decisions))
-    numbered_rows = with_rule_numbers(model, test, operands(model, test, empty_columns(model, test)), test.present(a.column for a in decisions))
+    numbered_rows = with_rule_numbers(
+        model, test, operands(model, test, empty_columns(model, test)), test.present(a.column for a in decisions)
+    )
     scored = f"SELECT {aliased({**actual, 'r': numbered_rows.rule, 'w': test.weight_sql})} {numbered_rows.origin}"
     outputs = [(alias, attribute.kind) for alias, attribute in zip(actual, decisions, strict=True)]
-    found = test.fetch([*outputs, ("r", None), ("SUM(w)", None)], f"FROM ({scored}) AS t GROUP BY {', '.join(actual)}, r")
+    found = test.fetch(
+        [*outputs, ("r", None), ("SUM(w)", None)], f"FROM ({scored}) AS t GROUP BY {', '.join(actual)}, r"
+    )
     return Counter({(training.decision_of(decision), rule): int(size) for *decision, rule, size in found})
 
 

@@ -49,10 +49,12 @@ class Job:
 
     def printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
         def printed(table: str | None, dialect: str | None) -> str:
+            from rsql.queries.user_sql import protect_from_dbt
+
             rows = self.prepared.rows.for_printing(dialect, table)
             with rows.backend.lock:
                 select = build(replace(self.prepared, rows=rows))
-            return select if isinstance(select, str) else select.named(rows.dialect)
+            return protect_from_dbt(select if isinstance(select, str) else select.named(rows.dialect), table)
 
         return printed
 

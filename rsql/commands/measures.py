@@ -1,15 +1,13 @@
 """measure, partition, approximate and significance."""
 
-from decimal import Decimal
-from rsql.backends.base import Row
-from rsql.prepare.rows import Rows
-from rsql.values.kinds import Kind
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
+from rsql.backends.base import Row
 from rsql.coded import scores
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members, set_of
@@ -20,10 +18,10 @@ from rsql.commands.job import Job
 from rsql.errors import require
 from rsql.output.data import Names
 from rsql.prepare import values
-from rsql.prepare.rows import Attribute
+from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
-from rsql.queries.text import equal, numbered, prefixed
+from rsql.queries.text import aliased, equal, numbered
 from rsql.reducts.search import Search
 from rsql.results.measures import (
     Approximation,
@@ -34,8 +32,8 @@ from rsql.results.measures import (
     PartitionBlock,
     Significance,
 )
-from rsql.results.rows import carried
 from rsql.sources.source import Column
+from rsql.values.kinds import Kind
 
 MAX_IDS = 1_000_000
 
@@ -107,14 +105,20 @@ def granularity(job: Job, attributes: Sequence[str] | None, more: Sequence[str] 
 
 
 def _labelled_rows(
-    rows: Rows, attributes: Sequence[Attribute], labels: Sequence[str], more: Sequence[tuple[str, Kind | None]], tail: str
+    rows: Rows,
+    attributes: Sequence[Attribute],
+    labels: Sequence[str],
+    more: Sequence[tuple[str, Kind | None]],
+    tail: str,
 ) -> list[Row]:
     """Like `Rows.fetch`, where the first columns hold the attributes' labelled values."""
     # A bin's label is text, and so is a long decimal once it is fit to show.
     long = [at for at, attribute in enumerate(attributes) if attribute.kind == "long decimal"]
     kinds = [None if attribute.bins or at in long else attribute.kind for at, attribute in enumerate(attributes)]
     found = rows.fetch([*zip(labels, kinds, strict=False), *more], tail)
-    return [tuple(Decimal(v) if v and at in long else v for at, v in enumerate(row)) for row in found] if long else found
+    return (
+        [tuple(Decimal(v) if v and at in long else v for at, v in enumerate(row)) for row in found] if long else found
+    )
 
 
 def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partition:
@@ -146,7 +150,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
         for block, size in found.items()
     )
     count = backend.query(f"SELECT COUNT(*) FROM {stored} AS t")[0][0] if len(blocks) == limit else len(blocks)
-    notices = [f"listing the {limit:,} largest of {count:,} blocks; CSV and Parquet output have them all"] * (
+    notices = [f"listing the largest {limit:,} of {count:,} blocks; CSV and Parquet output have them all"] * (
         count > limit
     )
     notices += [f"ids are listed for up to {MAX_IDS:,} rows; CSV and Parquet output have them all"] * bool(
@@ -224,14 +228,11 @@ def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
         f"FROM ({neighbours}) AS t"
     )
     regions = table.bind("regions", stand_in, beta, attrs=words)
-    columns = encoding.rows.source.columns
-    inner = numbered("rsql_c", map(encoding.rows.passed_through, columns))
-    return Select.of(
-        {column.name: f"t.{alias}" for column, alias in zip(columns, inner, strict=True)},
-        {"region": "f.region", "membership": "f.membership"},
-        f"FROM ({encoding.select(inner)}) AS t LEFT JOIN ({regions}) AS f "
-        f"ON {equal(prefixed('t', words), prefixed('f', words))}",
-    )
+    keys, joins = encoding.key_sql()
+    renamed = aliased({f"rsql_{name}": name for name in (*words, "region", "membership")})
+    same = equal(keys.values(), (f"rsql_{word}" for word in words))
+    origin = encoding.rows.origin([*joins, f"LEFT JOIN (SELECT {renamed} FROM ({regions}) AS t) AS f ON {same}"])
+    return Select.of(encoding.rows.all_columns(), {"region": "rsql_region", "membership": "rsql_membership"}, origin)
 
 
 def significances(

@@ -8,7 +8,7 @@ from rsql.errors import InputError, require
 from rsql.options import Preparation
 from rsql.output.document import plural
 from rsql.prepare import roles as defaults
-from rsql.prepare.bins import Bins
+from rsql.prepare.bins import Bins, in_units
 from rsql.prepare.profile import Profile
 from rsql.prepare.roles import IGNORED, Role
 from rsql.prepare.rows import Attribute, Rows
@@ -120,7 +120,9 @@ def _given_bins(source: Source, options: Preparation) -> dict[str, Bins]:
     given = {}
     for name, cuts in options.cuts.items():
         column = source.column(name)
-        given[column.name] = Bins.given(column.name, column.kind, cuts, labels.pop(column.name, None))
+        given[column.name] = Bins.given(
+            column.name, column.kind, in_units(cuts, column.unit), labels.pop(column.name, None)
+        )
     require(not labels, f"labels for {next(iter(labels), '')!r} need cuts for it too")
     return given
 

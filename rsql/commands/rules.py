@@ -1,9 +1,5 @@
 """rules and predict."""
 
-from rsql.prepare.rows import Attribute
-from rsql.values.kinds import saved_kind
-from rsql.rules.operands import empty_columns
-from rsql.rules.prediction import deployed, predictions
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,17 +11,21 @@ from rsql.commands.classes import commonest, find_class, has_decision
 from rsql.commands.job import Job
 from rsql.errors import choose, require
 from rsql.options import Options
+from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
-from rsql.queries.dialects import Kind
 from rsql.queries.select import Select
 from rsql.reducts.auto import auto
 from rsql.reducts.search import Search, outcome
-from rsql.results.rows import RowResult, carried
+from rsql.results.rows import RowResult
 from rsql.results.rules import Rules
 from rsql.rules import blocks
 from rsql.rules.lem2 import lem2
 from rsql.rules.model import Model, flag_words
-from rsql.rules.rule import Rule, premise_sql, ranked
+from rsql.rules.operands import empty_columns
+from rsql.rules.prediction import deployed, predictions
+from rsql.rules.ranking import ranked
+from rsql.rules.rule import Rule, premise_sql
+from rsql.values.kinds import saved_kind
 
 RULE_METHODS = ("auto", "reduct", "lem2")
 MAX_RULE_CLASSES = 1000
@@ -55,7 +55,8 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
         "--min-support and --max-length cannot be negative",
     )
     prepared = prepared.only(how.attributes)
-    Encoding(replace(prepared, conditions=())).require_classes(MAX_RULE_CLASSES, "rules take")
+    with prepared.backend.overtime():
+        Encoding(replace(prepared, conditions=())).require_classes(MAX_RULE_CLASSES, "rules take")
     longest = len(prepared.conditions) if how.max_length is None else how.max_length
     finished = True
     if how.method == "auto":
@@ -84,11 +85,13 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
         if wanted is None or rule.decision == wanted
     )
     # A search's own default is right only behind all of its rules.
-    if default is None or wanted is not None or len(kept) < len(found):
-        default = commonest(prepared, besides=wanted)
+    if wanted is not None or len(kept) < len(found):
+        default = None
     used = {condition.attribute for rule in kept for condition in rule.conditions}
     tested = [attribute for attribute in prepared.conditions if attribute.name in used]
-    return _model(prepared, tested, kept, default), finished
+    with prepared.backend.overtime():
+        default = commonest(prepared, besides=wanted) if default is None else default
+        return _model(prepared, tested, kept, default), finished
 
 
 def _model(prepared: Prepared, tested: Sequence[Attribute], kept: Sequence[Rule], default: Any) -> Model:
@@ -108,7 +111,9 @@ def _model(prepared: Prepared, tested: Sequence[Attribute], kept: Sequence[Rule]
 
 
 def rules(job: Job, how: Induction) -> Rules:
-    wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
+    # Even an answer with no rule needs the class, so the time limit does not stop the look for it.
+    with job.prepared.backend.overtime():
+        wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
     model, finished = learn(job.prepared, job.options, how, wanted)
 
     def behind(rule: Rule, supporting: bool) -> RowResult:

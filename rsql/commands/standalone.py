@@ -1,8 +1,6 @@
 """The templates bound straight to the user's columns: SQL that runs with no help from rsql."""
 
-from collections.abc import Iterable
-from rsql.queries.text import aliased
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from rsql.errors import require
@@ -10,8 +8,7 @@ from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
 from rsql.queries import templates
 from rsql.queries.select import Select
-from rsql.queries.text import chained, numbered
-from rsql.results.rows import carried
+from rsql.queries.text import aliased, numbered
 
 
 def bound(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from rsql.values.arrow import has_far_moments, python_values
-from rsql.values.times import OutOfRange
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -13,6 +11,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 from rsql.output.document import Grid
 from rsql.prepare import values
+from rsql.values.arrow import has_far_moments, python_values
+from rsql.values.times import OutOfRange
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -67,7 +67,9 @@ def to_batch(grid: Grid) -> pa.RecordBatch:
 
     def column(at: int) -> pa.Array:
         items = [row[at] for row in grid.rows]
-        if any(isinstance(item, tuple | OutOfRange) or (isinstance(item, int) and abs(item) >= 2**63) for item in items):
+        if any(
+            isinstance(item, tuple | OutOfRange) or (isinstance(item, int) and abs(item) >= 2**63) for item in items
+        ):
             return pa.array([None if item is None else values.show(item) for item in items])
         return pa.array([float(item) if isinstance(item, Fraction) else item for item in items])
 

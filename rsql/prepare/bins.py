@@ -1,14 +1,10 @@
 """Intervals [low, high) on one column."""
 
-import re
-from datetime import time
-from rsql.values import times
-from rsql.values.arrow import NANOSECONDS
-from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, TIMES
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal, localcontext
 from itertools import pairwise
 from typing import Any
@@ -17,6 +13,9 @@ from rsql.errors import require
 from rsql.prepare import values
 from rsql.queries.dialects import ORDERED, Dialect, Kind
 from rsql.queries.text import pick
+from rsql.values import times
+from rsql.values.arrow import NANOSECONDS
+from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, TIMES
 
 MAX_BINS = 2000
 

@@ -1,6 +1,5 @@
 """Default roles: which columns are categories, which need bins, and which say nothing useful."""
 
-from rsql.values.kinds import FLOATS
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from rsql.prepare.profile import MANY_VALUES, SCATTERED_VALUES, Profile
 from rsql.prepare.values import is_whole
 from rsql.queries.dialects import NUMBERS, ORDERED
 from rsql.sources.source import FEW_VALUES, Column
+from rsql.values.kinds import FLOATS
 
 _CODE_VALUES = 20  # whole numbers with at most this many values are codes
 _CLASS_VALUES = 50  # the same for a decision

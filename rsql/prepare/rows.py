@@ -1,17 +1,16 @@
 """The rows under analysis, and the SQL for each attribute's value."""
 
-from rsql.backends.base import Row
-from rsql.values.kinds import ORDERED, Kind, saved_kind
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from rsql.backends.base import Backend
+from rsql.backends.base import Backend, Row
 from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
 from rsql.queries.dialects import NUMBERS, Dialect, dialect_named
 from rsql.queries.text import aliased, chained
 from rsql.sources.source import Column, Source
+from rsql.values.kinds import ORDERED, Kind, saved_kind
 
 MAX_TOTAL_WEIGHT = 10**12
 
@@ -63,19 +62,20 @@ class Rows:
 
     def for_printing(self, dialect_name: str | None, table: str | None) -> "Rows":
         """The same rows in SQL that stands alone, over `table` or else the source."""
-        from rsql.queries import user_sql
+        from rsql.queries import translated_queries, user_sql
 
         own = self.backend.dialect
         dialect = dialect_named(dialect_name) if dialect_name else own
         relation = self.source.standalone
         if table is not None:
-            relation = user_sql.table_name(table, dialect)
+            relation = user_sql.printed_table(table, dialect)
         elif relation is None or (dialect is not own and self.source.files):
             relation = user_sql.table_name(self.source.name, dialect)
         elif dialect is not own:
-            select = user_sql.translate(f"SELECT * FROM {relation}", own, dialect)
-            relation = select.removeprefix("SELECT * FROM ")
-        printed = Printed(dialect, relation, is_source=dialect is own and table is None and bool(self.source.standalone))
+            relation = translated_queries.relation(relation, own, dialect, self._columns_of)
+        printed = Printed(
+            dialect, relation, is_source=dialect is own and table is None and bool(self.source.standalone)
+        )
         return replace(self, printed=printed, required=(*self.required, *self.never_missing))
 
     @property
@@ -143,14 +143,31 @@ class Rows:
         return f"CAST({self.raw(self.weight)} AS BIGINT)" if self.weight else "1"
 
     def predicate(self, text: str) -> str:
-        from rsql.queries import user_sql
+        from rsql.queries import translated_queries, user_sql
+
+        if self.dialect is not self.backend.dialect:
+            columns = {
+                # The translation brings a zoned time to UTC itself, and a float32 arrives as a double.
+                c.name: (
+                    self.raw(c) if c.kind == "instant" else f"({self._in_predicate(c)})",
+                    "float" if c.kind == "float32" else c.kind,
+                )
+                for c in self.source.columns
+            }
+            return translated_queries.predicate(text, self.backend.dialect, self.dialect, columns, self._columns_of)
 
         def column_sql(name: str) -> str | None:
             known = any(column.name.casefold() == name.casefold() for column in self.source.columns)
             return f"({self._in_predicate(self.source.column(name))})" if known else None
 
-        translated = user_sql.translate(text, self.backend.dialect, self.dialect)
-        return user_sql.bind_predicate(translated, self.dialect, column_sql)
+        return user_sql.bind_predicate(text, self.dialect, column_sql)
+
+    def _columns_of(self, table: str) -> Sequence[tuple[str, str]]:
+        """Of a table that the user's SQL names."""
+        if table in self.source.tables:
+            return self.source.tables[table]
+        with self.backend.scope():
+            return self.backend.describe(f"SELECT * FROM {table} AS s")
 
     def _in_predicate(self, column: Column) -> str:
         """A column in the user's own SQL, where floats too must mean what they mean in the analysis."""
@@ -166,6 +183,8 @@ class Rows:
         probe = f"SELECT {self.predicate(text)} AS holds FROM {self.source.relation} AS rsql_source"
         try:
             kind = self.backend.describe(probe)[0][1]
+            if kind == "boolean":
+                self.backend.check_condition(self.predicate(text), replace(self, weight=None).origin())
         except InputError as error:
             try:
                 user_sql.bind_predicate(text, self.dialect, lambda name: self.source.column(name).sql)
@@ -198,7 +217,10 @@ class Rows:
         if self.weight is None:
             return
         name = self.weight.name
-        require(self.weight.kind in NUMBERS and self.weight.kind != "long decimal", f"the weight column {name!r} must hold whole numbers")
+        require(
+            self.weight.kind in NUMBERS and self.weight.kind != "long decimal",
+            f"the weight column {name!r} must hold whole numbers",
+        )
         weights = replace(self, weight=None).select({"w": self.comparable(self.weight)})
         low, high, missing, fractional = self.backend.query(
             "SELECT MIN(w), MAX(w), COUNT(*) - COUNT(w), COUNT(CASE WHEN w <> FLOOR(w) THEN 1 END) "

@@ -1,7 +1,5 @@
 """The few places where engines spell the same thing differently."""
 
-from rsql.queries.text import chained
-from rsql.values.kinds import DECIMAL_DIGITS
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -11,8 +9,9 @@ from fractions import Fraction
 from typing import Any
 
 from rsql.errors import InputError, choose
+from rsql.queries.text import chained
 from rsql.values import floats, times
-from rsql.values.kinds import DECIMALS, FLOATS, MOMENTS, TIMES_OF_DAY
+from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, FLOATS, MOMENTS, TIMES_OF_DAY
 from rsql.values.kinds import NUMBERS as NUMBERS
 from rsql.values.kinds import ORDERED as ORDERED
 from rsql.values.kinds import TIMES as TIMES
@@ -23,6 +22,7 @@ from rsql.values.times import OutOfRange
 _LONG_SCALE = 76
 # PostgreSQL adds a join's keys to its rows, which hold 1,664 columns; a table may have 1,600. More keys go as one.
 _MOST_JOIN_KEYS = 50
+
 
 class Dialect:
     """Standard SQL. Each engine overrides what it spells differently."""
@@ -416,7 +416,9 @@ class Spark(_BackslashDialect):
         if kind not in MOMENTS:
             return super()._out_of_range(value, kind)
         # Spark has no infinity. These years lie at the ends of what its timestamps hold.
-        return self._time_constant(f"{290_000 if value.year > 0 else -290_000}-01-01" if value.is_infinite else value.text, kind)
+        return self._time_constant(
+            f"{290_000 if value.year > 0 else -290_000}-01-01" if value.is_infinite else value.text, kind
+        )
 
     def _microseconds(self, duration: str) -> str:
         return f"(CAST({duration} AS DECIMAL(20, 6)) * 1000000)"

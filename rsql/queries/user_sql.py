@@ -70,20 +70,6 @@ def protect_from_dbt(sql: str, table: str | None) -> str:
     return re.sub(places, lambda found: f"{{{{ {found[1]!r} }}}}" if found[1] else found[0], sql)
 
 
-def names_in(sql: str, dialect: Dialect) -> list[str]:
-    """Every word of some SQL in lower case: a safe superset of the tables that it names."""
-    return [token.text.lower() for token in sqlglot.tokenize(sql, read=dialect.name)]
-
-
-def translate(sql: str, read: Dialect, write: Dialect) -> str:
-    if read is write:
-        return sql
-    try:
-        return sqlglot.transpile(sql, read=read.name, write=write.name)[0]
-    except sqlglot.errors.SqlglotError as error:
-        raise InputError(f"cannot translate {sql!r} to {write.name}") from error
-
-
 def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str | None]) -> str:
     """A predicate with each column replaced by `column_sql(name)`. The rest keeps the user's spelling."""
     try:

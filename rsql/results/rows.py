@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING, Any
 
 from rsql.backends.reads import Reads, combined
@@ -15,6 +15,7 @@ from rsql.prepare.rows import Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
 from rsql.results.base import Result, hidden
+from rsql.values.arrow import python_values, with_durations
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -22,12 +23,18 @@ if TYPE_CHECKING:
 _PREVIEW_ROWS = 20
 
 
-def carried(rows: Rows) -> tuple[dict[str, str], dict[str, str]]:
-    """To carry every source column through a subquery: its outputs by alias, and the alias by name."""
-    columns = rows.source.columns
-    aliases = [rows.raw(column) if rows.printed else f"rsql_c{at}" for at, column in enumerate(columns)]
-    pairs = list(zip(aliases, columns, strict=True))
-    return {alias: rows.raw(column) for alias, column in pairs}, {column.name: alias for alias, column in pairs}
+def _durations_as_counts(select: Select, rows: Rows) -> tuple[Select, list[str | None]]:
+    """With each duration as a count, and each output's unit. An interval with months stays as it is."""
+    stored = {column.stored: column.unit for column in rows.source.columns if column.unit}
+    outputs, units = list(select.expressions), list(map(stored.get, select.expressions))
+    sql = select.positional()
+    if "INTERVAL" in sql or any(column.kind == "duration" for column in rows.source.columns):
+        for at, (name, kind) in enumerate(rows.backend.describe(sql)):
+            months = rows.dialect.has_months(name)
+            if kind == "duration" and not rows.backend.query(f"SELECT 1 FROM ({sql}) AS t WHERE {months} LIMIT 1"):
+                count = rows.dialect.exported(rows.dialect.comparable(outputs[at], kind), kind)
+                outputs[at], units[at] = f"CAST({count} AS BIGINT)", "us"
+    return select._replace(expressions=outputs), units
 
 
 @dataclass(frozen=True)
@@ -36,16 +43,17 @@ class RowStream:
     build: Callable[[Prepared], Select]
     written: Callable[[Reads], None]
 
-    def batches(self, limit: int | None = None) -> Generator[pa.RecordBatch]:
+    def batches(self, limit: int | None = None, format: str = "arrow") -> Generator[pa.RecordBatch]:
         with self.opened() as prepared:
-            select = self.build(prepared)
+            select = self.build(replace(prepared, rows=replace(prepared.rows, output=format)))
+            select, units = _durations_as_counts(select, prepared.rows)
             sql = select.positional() + ("" if limit is None else f" LIMIT {limit}")
             with closing(prepared.backend.stream(sql)) as batches:
                 for batch in batches:
-                    yield batch.rename_columns(select.names)
+                    yield with_durations(batch, units).rename_columns(select.names)
 
     def dump(self, format: str, file: IO[bytes]) -> None:
-        with closing(self.batches()) as batches:
+        with closing(self.batches(format=format)) as batches:
             data.WRITERS[format](batches, file)
 
     def into(self, table: str, replace: bool) -> None:
@@ -69,7 +77,7 @@ class RowResult(Result):
 
     def document(self) -> list[Block]:
         batches = list(self.stream.batches(_PREVIEW_ROWS + 1))
-        rows = [row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True)]
+        rows = [row for batch in batches for row in zip(*map(python_values, batch.columns), strict=True)]
         shown = [[_cell(value) for value in row] for row in rows[:_PREVIEW_ROWS]]
         blocks: list[Block] = [Grid(batches[0].schema.names, shown)]
         if len(rows) > _PREVIEW_ROWS:
@@ -82,7 +90,7 @@ class RowResult(Result):
         return blocks
 
     def to_dict(self) -> dict[str, Any]:
-        return {"rows": data.plain(self.to_arrow().to_pylist())}
+        return {"rows": data.plain([row for batch in self.stream.batches() for row in data.records(batch)])}
 
     def dump(self, format: str, file: IO[bytes], table: str | None = None, dialect: str | None = None) -> None:
         if format == "json":

@@ -1,7 +1,6 @@
 """A rule model: what it holds, how it is saved, and how it is checked on loading."""
 
 import os
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,10 +9,8 @@ from typing import Any, get_args
 from rsql.errors import InputError, require
 from rsql.prepare import stored, values
 from rsql.prepare.bins import Bins
-from rsql.prepare.rows import Rows
-from rsql.queries.dialects import NUMBERS, ORDERED, Dialect, Kind
-from rsql.queries.select import Select
-from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule, premise_sql
+from rsql.queries.dialects import ORDERED, Kind
+from rsql.rules.rule import MAX_RULES, OPERATORS, Condition, Rule
 
 FORMAT = "rsql-model"
 CONFLICTS = "first rule"  # of the rules that match a row, the earliest in the list decides

@@ -88,15 +88,6 @@ class Rule(NamedTuple):
         return f"{self.premise} → {values.show(self.decision)}"
 
 
-def reliability(support: Any, matches: Any) -> Any:
-    """Rules are tried in this order: by confidence, and where that is equal, by support."""
-    return support / (matches + 0.001)
-
-
-def ranked(rules: Iterable[Rule]) -> list[Rule]:
-    return sorted(rules, key=lambda rule: -reliability(rule.support, rule.matches))
-
-
 def premise_sql(conditions: Sequence[Condition], columns: Mapping[str, tuple[str, Kind]], dialect: Dialect) -> str:
     """`columns` gives each attribute's comparable value and its kind."""
     return " AND ".join(c.sql(*columns[c.attribute], dialect) for c in conditions) or "TRUE"

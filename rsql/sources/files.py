@@ -50,7 +50,7 @@ def _open(backend: DuckDBBackend, found: list[paths.Found], options: ReadOptions
     if kind == "parquet":
         from rsql.sources.parquet import open_parquet
 
-        return open_parquet(backend, found, title)
+        return open_parquet(backend, found, title, options.text_columns)
     from rsql.sources.text_files import open_text_files
 
     return open_text_files(backend, found, kind, options, title)

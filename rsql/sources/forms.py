@@ -1,12 +1,11 @@
 """Sorts every cell of a grid into a form, such as integer or date, in one query."""
 
-from rsql.sources.grid import PADDING
-from rsql.values.missing import MISSING_WORDS
 from typing import NamedTuple
 
 from rsql.backends.base import Backend
-from rsql.sources.grid import Grid, trimmed
+from rsql.sources.grid import PADDING, Grid, trimmed
 from rsql.sources.source import FEW_VALUES
+from rsql.values.missing import MISSING_WORDS
 
 _SIGN = "[-+−]?"
 _WHOLE = r"(0|[1-9]\d{0,14})"  # a DOUBLE holds 15 digits exactly

@@ -1,6 +1,5 @@
 """Arrow tables and streams, pandas and Polars frames and DuckDB relations, all by way of Arrow."""
 
-from rsql.sources import stand_ins
 from typing import Any
 
 import duckdb
@@ -9,7 +8,9 @@ import pyarrow as pa
 from rsql.backends.base import first_line
 from rsql.backends.duck import DuckDBBackend
 from rsql.errors import InputError, require
+from rsql.sources import stand_ins
 from rsql.sources.names import at_most_three, by_position, distinct_names
+from rsql.sources.pandas_columns import as_text, from_pandas
 from rsql.sources.source import Column, Source
 
 
@@ -59,11 +60,7 @@ def _as_arrow(backend: DuckDBBackend, frame: Any, notices: list[str]) -> tuple[p
 
 
 def _from_pandas(series: Any, name: str, notices: list[str]) -> pa.Array:
-    try:
-        array = pa.array(series, from_pandas=True)
-        # Periods and intervals, such as pandas.cut makes, would arrive as bare numbers and structs.
-        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
-            return array
-    except (pa.ArrowException, OverflowError):
+    array = from_pandas(series)
+    if array is None:
         notices.append(f"column {name!r} has values of no single type and is read as text")
-    return pa.array(series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    return as_text(series) if array is None else array

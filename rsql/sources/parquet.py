@@ -2,16 +2,10 @@
 
 import tempfile
 from collections.abc import Sequence
-from rsql.backends.duck import DuckDBBackend
-from rsql.sources import parquet_schemas, stand_ins
-from rsql.sources.parquet_schemas import Schema
-from rsql.values.kinds import NUMBERS
-from collections.abc import Iterator
-from itertools import groupby
 
-from rsql.backends.base import Backend, Row
-from rsql.errors import InputError
-from rsql.sources import paths
+from rsql.backends.base import Backend
+from rsql.backends.duck import DuckDBBackend
+from rsql.sources import parquet_schemas, paths, stand_ins
 from rsql.sources.names import (
     at_most_three,
     by_position,
@@ -20,7 +14,9 @@ from rsql.sources.names import (
     not_everywhere,
     shadowed_keys,
 )
+from rsql.sources.parquet_schemas import Schema
 from rsql.sources.source import Column, ReadOptions, Source
+from rsql.values.kinds import NUMBERS
 
 _FLOATS = ("FLOAT", "DOUBLE")
 
@@ -99,7 +95,9 @@ def _union(
     return stored | dict.fromkeys(folder_columns, ""), f"({' UNION ALL '.join(selects)})"
 
 
-def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[str], text_columns: Sequence[str]) -> dict[str, dict[str, object]]:
+def _typed_keys(
+    backend: Backend, keys: dict[str, dict[str, str]], names: list[str], text_columns: Sequence[str]
+) -> dict[str, dict[str, object]]:
     """Each key's value for each file, typed like the cells of a text file."""
     if not names:
         return {}
@@ -110,7 +108,14 @@ def _typed_keys(backend: Backend, keys: dict[str, dict[str, str]], names: list[s
     sheet = Sheet(names, [[found.get(name, "") for name in names] for found in keys.values()], text=texts)
     with backend.scope():
         typed = typed_source(backend, from_rows(backend, sheet.rows, len(names)), sheet, ReadOptions(), "folders")
-        values = (f"({c.sql} AT TIME ZONE 'UTC')" if c.kind == "instant" else c.stored if c.respelled and c.kind in NUMBERS else c.sql for c in typed.columns)
+        values = (
+            f"({c.sql} AT TIME ZONE 'UTC')"
+            if c.kind == "instant"
+            else c.stored
+            if c.respelled and c.kind in NUMBERS
+            else c.sql
+            for c in typed.columns
+        )
         rows = backend.query(f"SELECT {', '.join(map(str, values))} FROM {typed.relation} ORDER BY rowid")
     return {
         name: dict(zip(keys, column, strict=True)) for name, column in zip(names, zip(*rows, strict=True), strict=True)

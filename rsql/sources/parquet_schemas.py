@@ -1,14 +1,14 @@
 """The columns of each Parquet file. A file that DuckDB cannot read whole is first rewritten by PyArrow."""
 
-from contextlib import contextmanager
 import base64
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from rsql.backends.base import Row, first_line
+from rsql.backends.base import first_line
 from rsql.backends.duck import DuckDBBackend
 from rsql.errors import InputError, RsqlError, TimeLimitError
 from rsql.sources import paths, stand_ins
@@ -80,7 +80,9 @@ def _schemas(backend: DuckDBBackend, files: list[str]) -> dict[str, Schema] | No
             _decode_doubtful_columns(probe, fields)
             # Parquet has no durations. Arrow's writers store them as bare integers, and say so in a note.
             may_have_durations = any(field.type == "BIGINT" for own in fields.values() for field in own)
-            noted = f"SELECT file_name, value FROM parquet_kv_metadata({paths.as_sql(files)}) WHERE key = 'ARROW:schema'"
+            noted = (
+                f"SELECT file_name, value FROM parquet_kv_metadata({paths.as_sql(files)}) WHERE key = 'ARROW:schema'"
+            )
             notes: dict[str, bytes] = dict(probe.query(noted)) if may_have_durations else {}
     except TimeLimitError:
         raise

@@ -1,7 +1,7 @@
 """What every reader returns: a relation in the engine, and how to get each column from it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rsql.errors import InputError, unknown
@@ -41,6 +41,8 @@ class Source:
     files: tuple[str, ...] = ()  # every file read, so that none is overwritten and changes are noticed
     notices: tuple[str, ...] = ()  # what the reader did that the user should know, one line each
     cells: Cells | None = None
+    # For a SELECT: the names and kinds of the columns of each table that it reads, which translating it needs.
+    tables: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
 
     def named(self, names: Iterable[str]) -> list[Column]:
         """The columns that a user lists, once each. Commas separate names, unless a column has that very name."""

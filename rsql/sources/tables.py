@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rsql.backends.base import Backend
-from rsql.queries import user_sql
+from rsql.queries import translated_queries, user_sql
 from rsql.sources.source import Column, Source
 
 
@@ -18,7 +18,11 @@ def open_table(backend: Backend, text: str) -> Source:
             return replace(source, standalone=readable, notices=(notice,))
         return source
     standalone = f"({select})"
-    return describe(backend, backend.run_once(f"SELECT * FROM {standalone} AS s"), "query", standalone)
+    source = describe(backend, backend.run_once(f"SELECT * FROM {standalone} AS s"), "query", standalone)
+    tables = translated_queries.stored_tables(
+        select, backend.dialect, lambda name: backend.describe(f"SELECT * FROM {name} AS s")
+    )
+    return replace(source, tables=tables)
 
 
 def describe(backend: Backend, relation: str, name: str, standalone: str | None) -> Source:

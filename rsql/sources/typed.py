@@ -1,6 +1,5 @@
 """Turns a grid of text into typed columns. The rules are the same for every text format."""
 
-from rsql.values.kinds import NUMBERS, Kind
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +11,7 @@ from rsql.sources.grid import PADDING, Grid, Sheet, trimmed
 from rsql.sources.names import at_most_three, distinct_names, fit_for_sql
 from rsql.sources.numbers import Reading
 from rsql.sources.source import FEW_VALUES, Cells, Column, ReadOptions, Source
+from rsql.values.kinds import NUMBERS, Kind
 
 _EMPTY = frozenset(("null", "empty"))
 _MISSING = _EMPTY | {"?"}

@@ -69,3 +69,13 @@ def python_values(array: pa.Array) -> list[Any]:
     counts = array.view(_scale(array.type)[0]).to_pylist()
     found = [None if count is None else _moment(count, array.type) for count in counts]
     return [value if isinstance(value, OutOfRange) else array[at].as_py() for at, value in enumerate(found)]
+
+
+def with_durations(batch: pa.RecordBatch, units: Sequence[str | None]) -> pa.RecordBatch:
+    """Each column that has a unit, which holds counts of it, as durations."""
+    import pyarrow as pa
+
+    for at, unit in enumerate(units):
+        if unit:
+            batch = batch.set_column(at, batch.schema.names[at], batch.column(at).cast(pa.duration(unit)))
+    return batch
