@@ -339,5 +339,7 @@ def test_folds_do_not_depend_on_duckdb_s_hash():
     with rsql.table(data, "d", as_is=True, show_sql=lambda sql, _: trace.append(sql)) as table:
         found = table.evaluate(folds=3, method="reduct").to_dict()["confusion"]
     assert trace and not [sql for sql in trace if re.search(r"\bhash\s*\(", sql, re.IGNORECASE)]
+    # Recorded: the same table and seed must give the same folds in every version, and in any order of rows.
+    assert found == {"p": {"p": 27, "q": 4}, "q": {"p": 16, "q": 13}}
     with rsql.table(data.take(list(range(59, -1, -1))), "d", as_is=True, threads=1) as table:
         assert table.evaluate(folds=3, method="reduct").to_dict()["confusion"] == found
