@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rsql
+from rsql.sources.arrow_note import duration_units
 
 SPLIT = {"use_dictionary": False, "column_encoding": {"x": "BYTE_STREAM_SPLIT"}}
 AMOUNTS = [Decimal("-1.25"), Decimal("0.00"), Decimal("7.50"), None]
@@ -89,3 +90,16 @@ def test_a_file_that_neither_reads_is_refused_in_one_line(tmp_path):
     with pytest.raises(rsql.RsqlError) as refusal, rsql.table(path, "d") as table:
         table.measure()
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "polars"])
+def test_the_units_of_durations_are_found_among_other_columns(writer, tmp_path):
+    columns = {unit: pa.array([5], pa.duration(unit)) for unit in ("ms", "us", "ns")}
+    data = pa.table({"n": [5], "list": [[1]], **columns, "text": ["a"]})
+    if writer == "polars":
+        pytest.importorskip("polars").from_arrow(data).write_parquet(tmp_path / "t.parquet")
+    else:
+        pq.write_table(data, tmp_path / "t.parquet")
+    note = pq.read_metadata(tmp_path / "t.parquet").metadata[b"ARROW:schema"]
+    assert duration_units(note) == [None, None, "ms", "us", "ns", None]
+    assert duration_units(note[:40]) == duration_units(b"?") == []

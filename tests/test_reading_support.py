@@ -41,7 +41,7 @@ def read(given: object, connection: Any = None, **options: Any) -> Read:
             if column.values is not None:
                 assert sorted(map(repr, column.values)) == sorted(map(repr, set(columns[column.name])))
         if source.standalone and "instant" not in [kind for _, kind in found]:
-            names = ", ".join(map(backend.dialect.identifier, columns))
+            names = ", ".join(c.standalone or backend.dialect.identifier(c.name) for c in source.columns)
             assert backend.query(f"SELECT {names} FROM {source.standalone} AS s") == rows
         return Read(source, columns)
     finally:

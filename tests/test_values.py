@@ -323,7 +323,7 @@ def test_times_of_day_in_a_database_are_binned(fast_engine, tmp_path):
     with rsql.connect(fast_engine.target) as database:
         table = database.table(fast_engine.load(pa.table({"x": CLOCKS, "d": HALVES})), "d")
         rules = assert_cut_once(table, "time", *TIMED[1][2:], tmp_path)
-        assert sorted(table.predict(rules).to_arrow()["x"].to_pylist()) == CLOCKS
+        assert sorted(map(str, table.predict(rules).to_arrow()["x"].to_pylist())) == list(map(str, CLOCKS))
 
 
 def test_a_month_is_thirty_days_and_a_day_is_24_hours(fast_engine):

@@ -8,7 +8,7 @@ from fractions import Fraction
 from rsql.backends.reads import Reads, combined
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import members
-from rsql.errors import InputError
+from rsql.errors import InputError, require
 from rsql.options import Options
 from rsql.output.data import Names
 from rsql.output.overwrites import input_paths
@@ -54,7 +54,14 @@ class Job:
             rows = self.prepared.rows.for_printing(dialect, table)
             with rows.backend.lock:
                 select = build(replace(self.prepared, rows=rows))
-            return protect_from_dbt(select if isinstance(select, str) else select.named(rows.dialect), table)
+            sql, longest = (
+                select if isinstance(select, str) else select.named(rows.dialect),
+                rows.dialect.longest_statement,
+            )
+            require(
+                len(sql) <= longest, f"the SQL has {len(sql):,} characters, and {rows.dialect.name} takes {longest:,}"
+            )
+            return protect_from_dbt(sql, table)
 
         return printed
 

@@ -34,6 +34,7 @@ class Dialect:
     wide_type = "DECIMAL(38, 0)"
     fraction_type = "DECIMAL(38, 10)"  # for exact numbers that may have a fraction
     longest_statement = math.inf  # in characters
+    evaluated_once = ""  # ends a subquery whose expressions must not be copied into every place that uses them
 
     def identifier(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -104,6 +105,19 @@ class Dialect:
         if kind in NUMBERS and isinstance(value, float) and 1e-38 < abs(value) < 1e38:
             return self.literal(Decimal(repr(value)))  # or the engine would round the column to doubles
         return self.literal(value)
+
+    def alternatives(self, values: Sequence[Any], kind: Kind) -> list[str]:
+        """Constants for the branches of one CASE, which an engine would otherwise round to a type of its choosing."""
+        if kind not in DECIMALS:
+            return [self.constant(value, kind) for value in values]
+        texts = [format(Decimal(value), "f") for value in values]
+        whole, scale = (max(len(text.lstrip("-0").partition(".")[part]) for text in texts) for part in (0, 2))
+        common = self._decimal_type(whole, scale) if all(Decimal(text).is_finite() for text in texts) else None
+        return [f"CAST('{text}' AS {common})" if common else self.string(text) for text in texts]
+
+    def _decimal_type(self, whole: int, scale: int) -> str | None:
+        """For numbers with so many digits before and after the point, if there is one."""
+        return f"DECIMAL({DECIMAL_DIGITS}, {scale})" if whole + scale <= DECIMAL_DIGITS else None
 
     def literal(self, value: Any) -> str:
         """A value as a constant of its own type."""
@@ -191,16 +205,18 @@ class Dialect:
 
     # Statements.
 
-    def with_columns(self, relation: str, where: str, steps: Sequence[Mapping[str, str]]) -> tuple[str, str]:
-        """Adds computed columns to a relation; each step may use those before it, and is evaluated once.
+    def with_columns(
+        self, relation: str, where: str, inputs: Mapping[str, str], outputs: Mapping[str, str]
+    ) -> tuple[str, str]:
+        """Adds `outputs` to each row of a relation. They are computed from `inputs`, each of which is evaluated once.
 
         Returns what to select for the relation's own columns alone, and the FROM and WHERE clauses.
         """
-        joins = "".join(f"\n{self._join_columns(f'rsql_step{at}', step)}" for at, step in enumerate(steps, 1))
-        return "t.*", f"FROM {relation} AS t{joins}{where}"
+        return "t.*", f"FROM {relation} AS t\n{self._lateral(inputs, outputs)}{where}"
 
-    def _join_columns(self, alias: str, columns: Mapping[str, str]) -> str:
-        return f"CROSS JOIN LATERAL (SELECT{_listed(columns)}\n) AS {alias}"
+    def _lateral(self, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> str:
+        origin = f"\nFROM (SELECT{_listed(inputs)}{self.evaluated_once}) AS rsql_inputs" if inputs else ""
+        return f"CROSS JOIN LATERAL (SELECT{_listed(outputs)}{origin}{self.evaluated_once}) AS rsql_outputs"
 
     def same(self, left: Sequence[str], right: Sequence[str]) -> str:
         """Equality of each pair, under which NULL matches NULL, in a form that the engine can join on quickly."""
@@ -248,11 +264,13 @@ def _listed(columns: Mapping[str, str]) -> str:
 class _ExcludingDialect(Dialect):
     """Engines with SELECT * EXCLUDE, which spares a lateral join."""
 
-    def with_columns(self, relation: str, where: str, steps: Sequence[Mapping[str, str]]) -> tuple[str, str]:
+    def with_columns(
+        self, relation: str, where: str, inputs: Mapping[str, str], outputs: Mapping[str, str]
+    ) -> tuple[str, str]:
         origin = f"FROM {relation} AS t{where}"
-        for step in steps:
-            origin = f"FROM (SELECT *,{_listed(step)}\n{origin}) AS t"
-        return f"* EXCLUDE ({', '.join(name for step in steps for name in step)})", origin
+        for columns in filter(None, (inputs, outputs)):
+            origin = f"FROM (SELECT *,{_listed(columns)}\n{origin}) AS t"
+        return f"* EXCLUDE ({', '.join([*inputs, *outputs])})", origin
 
 
 class DuckDB(_ExcludingDialect):
@@ -322,6 +340,7 @@ class Postgres(Dialect):
     name = "postgres"
     text_type = "TEXT"
     fraction_type = "NUMERIC"
+    evaluated_once = " OFFSET 0"
 
     def string(self, text: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.
@@ -337,6 +356,9 @@ class Postgres(Dialect):
         # The cast also turns money into a number.
         return self.without_nan(f"CAST({number} AS NUMERIC)")
 
+    def _decimal_type(self, whole: int, scale: int) -> str | None:
+        return super()._decimal_type(whole, scale) or "NUMERIC"
+
     def _exact_number(self, number: Decimal) -> str:
         return format(number, "f") if number.is_finite() else f"CAST('{number}' AS NUMERIC)"
 
@@ -349,10 +371,6 @@ class Postgres(Dialect):
         # PostgreSQL compares intervals with years of 360 days, but its EPOCH counts 365.25: 453,600 seconds more.
         surplus = f"CASE WHEN isfinite({duration}) THEN EXTRACT(YEAR FROM {duration}) * 453600 ELSE 0 END"
         return f"((EXTRACT(EPOCH FROM {duration}) - {surplus}) * 1000000)"
-
-    def _join_columns(self, alias: str, columns: Mapping[str, str]) -> str:
-        # OFFSET keeps the planner from copying an expression into every place that uses it.
-        return f"CROSS JOIN LATERAL (SELECT{_listed(columns)}\nOFFSET 0) AS {alias}"
 
     def _as_exact_text(self, column: str, kind: Kind) -> str:
         return f'(CAST({column} AS TEXT) COLLATE "C")'
@@ -429,11 +447,13 @@ class Spark(_BackslashDialect):
     def _seconds_of_day(self, value: str) -> str:
         return f"CAST({value} AS DECIMAL(20, 6))"
 
-    def _join_columns(self, alias: str, columns: Mapping[str, str]) -> str:
-        return f"LATERAL VIEW inline(array(struct({_listed(columns)}\n))) {alias}"
+    def _lateral(self, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> str:
+        named = (("rsql_inputs", inputs), ("rsql_outputs", outputs))
+        return "\n".join(f"LATERAL VIEW inline(array(struct({_listed(c)}))) {alias}" for alias, c in named if c)
 
     def _in_utc(self, column: str) -> str:
-        return f"timestampadd(MICROSECOND, unix_micros({column}), TIMESTAMP_NTZ '1970-01-01 00:00:00')"
+        # Not timestampadd, whose count wraps at 32 bits in Spark 3.5.
+        return f"(TIMESTAMP_NTZ '1970-01-01 00:00:00' + unix_micros({column}) * INTERVAL '0.000001' SECOND)"
 
     def _as_exact_text(self, column: str, kind: Kind) -> str:
         # A cast to STRING drops any collation. to_json keeps ["a, b"] apart from ["a", "b"], which a cast does not.
@@ -475,6 +495,9 @@ class BigQuery(_BackslashDialect):
     def identifier(self, name: str) -> str:
         return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
+    def _decimal_type(self, whole: int, scale: int) -> str | None:
+        return self.wide_type if max(whole, scale) <= DECIMAL_DIGITS else None
+
     def _exact_number(self, number: Decimal) -> str:
         spelled = super()._exact_number(number)
         is_int64 = number == number.to_integral_value() and abs(number) < 2**63 and "." not in spelled
@@ -490,8 +513,9 @@ class BigQuery(_BackslashDialect):
         # It cannot partition by a float. 17 digits keep all doubles apart, and adding zero turns -0.0 into 0.0.
         return f"FORMAT('%.17g', {value} + 0.0)" if kind in FLOATS else value
 
-    def _join_columns(self, alias: str, columns: Mapping[str, str]) -> str:
-        return f"CROSS JOIN UNNEST([STRUCT({_listed(columns)}\n)]) AS {alias}"
+    def _lateral(self, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> str:
+        named = (("rsql_inputs", inputs), ("rsql_outputs", outputs))
+        return "\n".join(f"CROSS JOIN UNNEST([STRUCT({_listed(c)})]) AS {alias}" for alias, c in named if c)
 
     def _in_utc(self, column: str) -> str:
         return f"DATETIME({column}, 'UTC')"

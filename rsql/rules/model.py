@@ -35,6 +35,12 @@ class Model:
         """A file's reader must not take these for numbers, even if its rows hold only digits."""
         return [name for name, kind in self.columns.items() if kind in ("text", "other")]
 
+    def values_of(self, name: str) -> list[Any]:
+        """The constants that the rules compare a column with."""
+        found = (c.value for rule in self.rules for c in rule.conditions if c.attribute == name)
+        listed = (item for value in found for item in (value if isinstance(value, tuple) else [value]))
+        return [item for item in dict.fromkeys(listed) if item is not None]
+
     def document(self) -> dict[str, Any]:
         return {
             "format": FORMAT,

@@ -1,5 +1,6 @@
 """How a model's conditions read a table, whose columns may be stored otherwise than those that it learned from."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from rsql.errors import InputError
@@ -7,8 +8,10 @@ from rsql.prepare.rows import Rows
 from rsql.queries.dialects import Dialect
 from rsql.rules.model import BOOLEAN_WORDS, Model
 from rsql.sources.column import Column
-from rsql.values.kinds import NUMBERS, Kind, saved_kind
+from rsql.values.kinds import DECIMALS, NUMBERS, Kind, saved_kind
 from rsql.values.missing import ALWAYS_MISSING, MISSING_WORDS
+
+_WRONG_ULPS = 4  # DuckDB rounds at each of up to four steps
 
 Operands = Mapping[str, tuple[str, Kind]]  # each attribute's comparable value, and the kind of that
 
@@ -86,8 +89,8 @@ def _operand(model: Model, name: str, rows: Rows, column: Column) -> tuple[str, 
         return f"CASE {' '.join(cases)} END", "boolean"
     if learned in NUMBERS and column.unit:
         return (dialect.identifier(column.name) if rows.printed else column.stored or raw), "integer"
-    if learned == "float" and column.kind == "long decimal":
-        return f"CAST({raw} AS {dialect.double_type})", "float"
+    if learned == "float" and column.kind in DECIMALS and column.stored:
+        return _as_learned_floats(f"CAST({raw} AS {dialect.double_type})", model.values_of(name), dialect), "float"
     if rows.reads_source:
         return rows.comparable(column), column.kind
     # Tomorrow's table may hold fractions or NaN where today's holds integers.
@@ -106,3 +109,12 @@ def _as_learned_words(text: str, words: Sequence[str], dialect: Dialect) -> str:
             listed = ", ".join(map(dialect.string, spellings))
             cases.append(f"WHEN LOWER({text}) IN ({listed}) THEN {dialect.string(learned[0])}")
     return f"CASE {' '.join(cases)} ELSE {text} END"
+
+
+def _as_learned_floats(double: str, learned: Collection[float], dialect: Dialect) -> str:
+    """For a decimal of over 38 digits, which a model may hold as DuckDB reads it: a double whose last bits are off."""
+    branches = []
+    for value in filter(math.isfinite, learned):
+        low, high = (dialect.literal(value + bits * math.ulp(value)) for bits in (-_WRONG_ULPS, _WRONG_ULPS))
+        branches.append((f"{double} BETWEEN {low} AND {high}", dialect.literal(value)))
+    return dialect.first_of(branches, double)

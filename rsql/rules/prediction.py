@@ -33,12 +33,12 @@ def with_rule_numbers(model: Model, rows: Rows, read: Operands, only: Sequence[s
 
     rule, values, named = free_name("rule"), {}, dict(read)
     for name, (sql, kind) in read.items():
-        if "(" in sql or " " in sql.strip():
+        if sql != "NULL":  # which would need a type
             named[name] = (free_name(name), kind)
             values[named[name][0]] = sql
     branches = [(premise_sql(r.conditions, named, dialect), str(number)) for number, r in enumerate(model.rules, 1)]
-    steps = [values, {rule: dialect.first_of(branches, "CAST(NULL AS INTEGER)")}]
-    star, origin = dialect.with_columns(rows.relation, rows.where_clause(only), [step for step in steps if step])
+    deciding = {rule: dialect.first_of(branches, "CAST(NULL AS INTEGER)")}
+    star, origin = dialect.with_columns(rows.relation, rows.where_clause(only), values, deciding)
     return NumberedRows(origin, rule, star)
 
 
@@ -54,7 +54,7 @@ def _outputs(model: Model, rule: str, dialect: Dialect, abstain: bool) -> dict[s
     outputs, several = {}, len(model.decisions) > 1
     for at, (name, kind) in enumerate(model.decisions.items()):
         decided = [*(each.decision for each in model.rules), model.default]
-        *outcomes, default = (dialect.constant(decision[at] if several else decision, kind) for decision in decided)
+        *outcomes, default = dialect.alternatives([decision[at] if several else decision for decision in decided], kind)
         otherwise = f"NULLIF({default}, {default})" if abstain else default
         outputs[f"prediction_{name}" if several else "prediction"] = by_rule(outcomes, otherwise)
     confidences = [dialect.literal(float(each.confidence)) for each in model.rules]

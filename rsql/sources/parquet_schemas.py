@@ -1,6 +1,5 @@
 """The columns of each Parquet file. A file that DuckDB cannot read whole is first rewritten by PyArrow."""
 
-import base64
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from rsql.backends.base import first_line
 from rsql.backends.duck import DuckDBBackend
 from rsql.errors import InputError, RsqlError, TimeLimitError
 from rsql.sources import paths, stand_ins
+from rsql.sources.arrow_note import duration_units
 from rsql.values.kinds import DECIMAL_DIGITS
 
 Schema = tuple[tuple[str, str], ...]  # each column's name and type
@@ -126,13 +126,7 @@ def _is_legacy(field: _Field) -> bool:
 
 @cache
 def _noted_types(note: bytes) -> tuple[str, ...]:
-    import pyarrow as pa
-
-    try:
-        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(note)))
-    except (pa.ArrowException, ValueError, OSError):
-        return ()
-    return tuple(map(stand_ins.name_of, schema.types))
+    return tuple(stand_ins.duration(unit) if unit else "" for unit in duration_units(note))
 
 
 def _rewrite(file: str, copy: str) -> tuple[str, ...]:

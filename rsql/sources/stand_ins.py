@@ -90,5 +90,7 @@ def _long_decimal(backend: Backend, relation: str, column: Column) -> Column:
     lengths = (f"coalesce(max(length(split_part(ltrim({column.sql}, '-0'), '.', {part}))), 0)" for part in (1, 2))
     [(whole, scale)] = backend.query(f"SELECT {', '.join(lengths)} FROM {relation} AS s")
     if whole + scale > DECIMAL_DIGITS:
-        return column._replace(kind="long decimal")
-    return Column(column.name, f"CAST({column.sql} AS DECIMAL({DECIMAL_DIGITS}, {scale}))", "decimal")
+        return column._replace(kind="long decimal", stored=column.sql)
+    return Column(
+        column.name, f"CAST({column.sql} AS DECIMAL({DECIMAL_DIGITS}, {scale}))", "decimal", stored=column.sql
+    )

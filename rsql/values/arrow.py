@@ -64,6 +64,8 @@ def python_values(array: pa.Array) -> list[Any]:
 
     if array.type == pa.float32():
         return list(array.cast(pa.string()).cast(pa.float64()).to_pylist())
+    if pa.types.is_timestamp(array.type) and array.type.tz:
+        array = array.view(pa.timestamp(array.type.unit, "+00:00"))  # a named zone needs a database that Windows lacks
     if not has_far_moments(array):
         return list(array.to_pylist())
     counts = array.view(_scale(array.type)[0]).to_pylist()

@@ -29,4 +29,6 @@ def float32_constant(number: float) -> float:
     # A number such as 0.30000001192092896 can only have come from a float32, so it names that one too.
     if number in (exact, shortest):
         return exact
+    if number == math.nextafter(exact, math.inf):  # and this, only from a cut just above one
+        return number
     return math.nextafter(exact, math.copysign(math.inf, number - shortest))
