@@ -1,8 +1,8 @@
 """Rough-set analysis that runs as SQL where the data lives."""
 
 from rsql.api import Database, Table, connect, table
+from rsql.commands.macros import macros
 from rsql.errors import EngineError, InputError, RsqlError, TimeLimitError
-from rsql.queries.macros import macros
 
 __all__ = [
     "Database",

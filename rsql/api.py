@@ -8,22 +8,22 @@ from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self
 
-from rsql.backends import open_backend
 from rsql.commands import reducts
-from rsql.commands.job import Job, exact
-from rsql.commands.preparation import stated_roles
+from rsql.engines.registry import open_backend
 from rsql.errors import require, without_passwords
-from rsql.options import Names, Options, names
-from rsql.session import Origin, Session
+from rsql.prepare.preparation import stated_roles
+from rsql.session.job import Job, exact
+from rsql.session.options import Names, Options, names
+from rsql.session.session import Origin, Session
 
 if TYPE_CHECKING:
     from rsql.commands.rules import Induction
     from rsql.results.analysis import Analysis
     from rsql.results.measures import Approximation, Discretization, Measures, Partition, Significance
     from rsql.results.reducts import Check, Core, Reduct, Reducts
-    from rsql.results.rows import RowResult
     from rsql.results.rules import Evaluation, Rules
-    from rsql.rules.model import Model
+    from rsql.rules.models.model import Model
+    from rsql.session.rows import RowResult
 
 Number = float | Fraction | str
 _ENGINE_OPTIONS = ("memory_limit", "threads", "show_sql")
@@ -268,7 +268,7 @@ class Table(_Closing):
         """Every row with its prediction, from rules or the path of a saved model."""
         from rsql.commands.rules import predict
         from rsql.results.rules import Rules
-        from rsql.rules.model import Model, load_model
+        from rsql.rules.models.model import Model, load_model
 
         if isinstance(model, str | os.PathLike):
             rules, inputs = load_model(model), [os.fspath(model)]

@@ -2,7 +2,7 @@
 -- B preserves a measure when no block has a 1. Here `others` stands for the columns of C outside B.
 -- Run: after example.sql, or over your own decision_table.
 WITH cells AS (
-    SELECT attrs, others, decision, CAST(SUM(weight) AS DECIMAL(38, 0)) AS c
+    SELECT attrs, others, decision, CAST(SUM(weight) AS /*wide*/DECIMAL(38, 0)/**/) AS c
     FROM decision_table
     GROUP BY attrs, others, decision
 ), compared AS (

@@ -8,15 +8,15 @@
 -- Multiplying by 1e0 leaves whole numbers behind; no name for a double is common to all three engines.
 -- Run: after example.sql, or over your own decision_table.
 WITH cells AS (
-    SELECT candidate, attrs, CAST(SUM(weight) AS DECIMAL(38, 0)) AS c
+    SELECT candidate, attrs, CAST(SUM(weight) AS /*wide*/DECIMAL(38, 0)/**/) AS c
     FROM decision_table
     GROUP BY candidate, attrs, decision
 ), blocks AS (
     SELECT candidate,
-           CAST(SUM(c) AS DECIMAL(38, 0)) AS n,
+           CAST(SUM(c) AS /*wide*/DECIMAL(38, 0)/**/) AS n,
            COUNT(*) AS decisions,
-           CAST(SUM(c * c) AS DECIMAL(38, 0)) AS agreeing,
-           SUM(c * LN(c * 1e0)) AS c_ln_c
+           CAST(SUM(c * c) AS /*wide*/DECIMAL(38, 0)/**/) AS agreeing,
+           SUM(c * LN(c * /*one*/1e0/**/)) AS c_ln_c
     FROM cells
     GROUP BY candidate, attrs
 )
@@ -27,6 +27,6 @@ SELECT candidate,
        SUM(n * n - agreeing) AS conflicts,
        SUM(CASE WHEN decisions = 1 THEN n ELSE 0 END) AS positive,
        SUM(n * decisions) AS possible,
-       SUM(n * LN(n * 1e0) - c_ln_c) AS nats
+       SUM(n * LN(n * /*one*/1e0/**/) - c_ln_c) AS nats
 FROM blocks
 GROUP BY candidate

@@ -8,7 +8,7 @@
 -- Sums are in whole millionths, so that they do not depend on the order of the rows.
 -- Run: after example.sql, or over your own decision_table.
 WITH cells AS (
-    SELECT candidate, attrs, others, MAX(spread) AS spread, SUM(weight) * 1e0 AS c
+    SELECT candidate, attrs, others, MAX(spread) AS spread, SUM(weight) * /*one*/1e0/**/ AS c
     FROM decision_table
     GROUP BY candidate, attrs, others, decision
 ), parts AS (

@@ -12,7 +12,7 @@ import servers
 import typed_tables
 
 from rsql.cli import run
-from rsql.queries.dialects import DIALECTS
+from rsql.engines.registry import DIALECTS
 
 _table_names = (f"loaded_{n}" for n in itertools.count())
 

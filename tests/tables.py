@@ -1,7 +1,6 @@
 """Seeded random decision tables, each paired with its oracle, and a switch for the large-table paths."""
 
 import random
-import sys
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -9,6 +8,8 @@ import pyarrow as pa
 from oracle import MEASURES, Oracle
 
 import rsql
+from rsql.engines.budget import Budget
+from rsql.engines.duckdb.backend import DuckDBBackend
 
 # Each measure that has a definition under each policy.
 SETTINGS = [(m, p) for p in ("value", "drop", "any") for m in MEASURES if (m, p) != ("entropy", "any")]
@@ -87,25 +88,6 @@ def wide_case(seed, width, missing="value", rows=14):
     return Case(columns | {"d": rng.choices("xyz", k=rows)}, list(columns), missing=missing)
 
 
-LARGE = {
-    "SAMPLE_ROWS": 2,
-    "_SLICE_ROWS": 8,
-    "_ALWAYS_MERGE_BELOW": 0,
-    "CHEAP_ROWS": 16,
-    "_FEW_ROWS": 2,
-    "_ALL_PAIRS_AT_ONCE": 0,
-    "_ALL_PAIRS_AT_MOST": 0,
-}
-
-
 def force_large_paths(monkeypatch):
     """Makes a table of twenty rows take the routes of one with millions."""
-    from rsql.backends.duck import DuckDBBackend
-
-    modules = [m for name, m in sys.modules.items() if name.startswith(("rsql.coded.", "rsql.reducts."))]
-    for constant, value in LARGE.items():
-        holders = [module for module in modules if hasattr(module, constant)]
-        assert holders, f"{constant} is gone, so its path is no longer forced"
-        for module in holders:
-            monkeypatch.setattr(module, constant, value)
-    monkeypatch.setattr(DuckDBBackend, "query_cost", 1)
+    monkeypatch.setattr(DuckDBBackend, "budget", Budget(rows_per_second=10, query_overhead=1, sample_rows=2))

@@ -19,7 +19,7 @@ import pytest
 import servers
 
 import rsql
-from rsql.backends import open_backend
+from rsql.engines.registry import open_backend
 from rsql.errors import EngineError, InputError, RsqlError, TimeLimitError
 
 SLOW = {
@@ -199,7 +199,7 @@ def test_streams_keep_types_and_can_be_abandoned(engine):
 )
 def test_a_missing_extra_says_what_to_install(package, url, extra):
     hide = f"import sys; sys.modules[{package!r}] = None"
-    done = python(f"{hide}; from rsql.backends import open_backend; open_backend({url!r})")
+    done = python(f"{hide}; from rsql.engines.registry import open_backend; open_backend({url!r})")
     assert f"pip install '.[{extra}]' in a clone of rsql" in done.stderr.splitlines()[-1]
 
 
@@ -502,7 +502,7 @@ class TestSpark:
         done = python(
             f"""if True:
             import threading
-            from rsql.backends import open_backend
+            from rsql.engines.registry import open_backend
             from rsql.errors import RsqlError
 
             backend = open_backend("spark:local[1]")

@@ -16,7 +16,7 @@ import pytest
 from test_reading_support import shared
 
 import rsql
-from rsql.options import BINNINGS
+from rsql.session.options import BINNINGS
 
 START = datetime(2021, 3, 27)
 # Each makes the nth of a rising run of values.

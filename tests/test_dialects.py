@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from rsql.backends import open_backend
+from rsql.engines.registry import open_backend
 
 NAN = math.nan
 TEXTS = [

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import random
+from dataclasses import replace
 from decimal import Decimal
 
 import pyarrow as pa
@@ -9,8 +10,8 @@ import pytest
 from planted import planted
 
 import rsql
-from rsql.coded import conflicts, encoding
-from rsql.coded.labels import MEASURES
+from rsql.engines.base import Backend
+from rsql.relations.measures import MEASURES
 
 NAN = float("nan")
 KINDS = {
@@ -98,8 +99,9 @@ def test_keys_tolerance_and_enumeration(both):
 
 
 def test_sampling_robust_and_many_valued_columns(both, monkeypatch):
-    monkeypatch.setattr(conflicts, "SAMPLE_ROWS", 500)
-    monkeypatch.setattr(encoding, "_ALWAYS_MERGE_BELOW", 0)
+    # So slow an engine that these rows are sampled, sliced and left unmerged.
+    for backend in Backend.__subclasses__():
+        monkeypatch.setattr(backend, "budget", replace(backend.budget, rows_per_second=400_000, sample_rows=1000))
     data, relevant = planted(6000, columns=8, relevant=3, noise=0.02, seed=4)
     rng = random.Random(1)
     data = data.append_column("word", pa.array([f"w{rng.randrange(400)}" for _ in range(len(data))]))

@@ -41,7 +41,7 @@ def test_spark_refuses_a_lake(spark_session, tmp_path, format, monkeypatch):
         with pytest.raises(rsql.InputError, match=f"{format} table"):
             database.table(f"SELECT * FROM parquet.`{tmp_path}/t/data`").measure()
         # As for a path that only the cluster can see.
-        monkeypatch.setattr("rsql.backends.lakes.refuse_lakes_under", lambda _: None)
+        monkeypatch.setattr("rsql.engines.lakes.refuse_lakes_under", lambda _: None)
         for path in (f"{tmp_path}", f"file://{tmp_path}/t/data/*.parquet"):
             with pytest.raises(rsql.InputError, match=f"{format} table"):
                 database.table(path).measure()

@@ -13,8 +13,8 @@ import pytest
 from test_rules import METHODS, SHAPES, matches, opened, sample
 
 import rsql
-from rsql.rules.model import Model, load_model
-from rsql.rules.rule import Condition, Rule
+from rsql.rules.models.model import Model, load_model
+from rsql.rules.models.rule import Condition, Rule
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MODEL = FIXTURES / "model-v1.json"

@@ -12,8 +12,8 @@ import sqlglot
 from test_engines import KINDS, NAN, awkward, continuous
 
 import rsql
-from rsql.coded.labels import MEASURES
 from rsql.queries.templates import FOLDER
+from rsql.relations.measures import MEASURES
 
 BY_HAND = {
     "partition": [("x", 2), ("y", 3), ("z", 2)],

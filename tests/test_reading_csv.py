@@ -11,9 +11,10 @@ import duckdb
 import pytest
 from test_reading_support import read, saved, shared
 
-from rsql.backends.duck import DuckDBBackend
+from rsql.engines.duckdb.backend import DuckDBBackend
 from rsql.errors import InputError
-from rsql.sources import ReadOptions, open_source
+from rsql.sources.openers import open_source
+from rsql.sources.source import ReadOptions
 
 if sys.version_info >= (3, 14):
     from compression import zstd

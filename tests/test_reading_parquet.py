@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rsql
-from rsql.sources.arrow_note import duration_units
+from rsql.sources.parquet.arrow_note import duration_units
 
 SPLIT = {"use_dictionary": False, "column_encoding": {"x": "BYTE_STREAM_SPLIT"}}
 AMOUNTS = [Decimal("-1.25"), Decimal("0.00"), Decimal("7.50"), None]

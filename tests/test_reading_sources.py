@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 import pytest
 from test_reading_support import read, saved
 
-from rsql.backends.duck import DuckDBBackend
+from rsql.engines.duckdb.backend import DuckDBBackend
+from rsql.engines.registry import DIALECTS
 from rsql.errors import InputError
-from rsql.queries.dialects import DIALECTS
-from rsql.sources import ReadOptions, open_source
+from rsql.sources.openers import open_source
+from rsql.sources.source import ReadOptions
 
 
 def parquet(path, **columns):
@@ -155,8 +156,9 @@ def test_other_engines_take_no_frames():
 def test_files_need_no_slow_imports(tmp_path):
     script = """
 import sys
-from rsql.backends.duck import DuckDBBackend
-from rsql.sources import ReadOptions, open_source
+from rsql.engines.duckdb.backend import DuckDBBackend
+from rsql.sources.openers import open_source
+from rsql.sources.source import ReadOptions
 backend = DuckDBBackend()
 before = set(sys.modules)
 with backend.scope():

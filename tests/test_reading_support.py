@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from rsql.backends.duck import DuckDBBackend
-from rsql.sources import ReadOptions, Source, open_source
+from rsql.engines.duckdb.backend import DuckDBBackend
+from rsql.sources.openers import open_source
+from rsql.sources.source import ReadOptions, Source
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

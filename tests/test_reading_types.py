@@ -7,7 +7,7 @@ import pytest
 from test_reading_support import read, saved
 
 from rsql.errors import InputError
-from rsql.sources import forms
+from rsql.sources.text import forms
 
 
 def column(folder, cells, delimiter=",", **options):

@@ -15,7 +15,7 @@ from planted import planted
 from tables import NAMES, SETTINGS, SHAPES, Case, force_large_paths, random_case, wide_case
 
 import rsql
-from rsql.coded.table import Coded
+from rsql.reducts import dynamic
 
 METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic")
 # Set it to other numbers to try other tables.
@@ -168,7 +168,7 @@ def test_genetic_lists_true_reducts_and_repeats(seed):
 @pytest.fixture
 def drawn(monkeypatch):
     """The subtables that a dynamic search draws, as rows of codes."""
-    subtables, draw = [], Coded.thinned
+    subtables, draw = [], dynamic.sample_rows
 
     def spy(*arguments):
         part = draw(*arguments)
@@ -182,7 +182,7 @@ def drawn(monkeypatch):
         )
         return part
 
-    monkeypatch.setattr(Coded, "thinned", spy)
+    monkeypatch.setattr(dynamic, "sample_rows", spy)
     return subtables
 
 

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import rsql
-from rsql.output.data import Names
 from rsql.prepare.roles import Role
 from rsql.results.measures import DecisionClass
+from rsql.values.names import Names
 
 IMAGE = "<img src=x onerror=alert(1)>"
 SCRIPT = "</script><script>alert(2)</script>"

@@ -9,9 +9,10 @@ import pyarrow as pa
 import pytest
 
 import rsql
-from rsql.backends import open_backend
 from rsql.coded.layout import Layout
-from rsql.coded.table import Coded
+from rsql.coded.table import CodedTable
+from rsql.engines.registry import open_backend
+from rsql.sampling.samples import sample_rows
 
 
 def draws(target, weights, copies, share, seeds=(0,), only=None):
@@ -20,9 +21,9 @@ def draws(target, weights, copies, share, seeds=(0,), only=None):
         rows = range(len(weights) * copies)
         columns = {"k0": rows, "d": [n % 2 for n in rows], "w": [weights[n // copies] for n in rows]}
         select = f"SELECT * FROM {backend.dialect.constants('given', columns)}"
-        table, found = Coded.of(backend, Layout([20]), select, sum(weights) * copies), []
+        table, found = CodedTable.stored(backend, Layout([20], backend.dialect), select, sum(weights) * copies, ""), []
         for seed in seeds:
-            left = dict(backend.query(f"SELECT k0, w FROM {table.thinned(share, seed, only).relation} AS t"))
+            left = dict(backend.query(f"SELECT k0, w FROM {sample_rows(table, share, seed, only).relation} AS t"))
             found += [[left.get(n, 0) for n in rows[at * copies : (at + 1) * copies]] for at in range(len(weights))]
         return found
 

@@ -8,7 +8,7 @@ from planted import planted
 from tables import Case, random_case
 
 import rsql
-from rsql.coded import tolerance
+from rsql.relations import tolerance
 
 
 def test_matching_is_not_transitive():

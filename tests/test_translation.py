@@ -12,8 +12,8 @@ import pytest
 import sqlglot
 
 import rsql
+from rsql.engines.registry import DIALECTS
 from rsql.queries import translated_queries, user_sql
-from rsql.queries.dialects import DIALECTS
 
 INF = float("inf")
 TEXTS = ["a", "A", "b", "B", "ab", "a%", "a_b", "a\\b", "a!", " a ", "\xa0a", "a\t", "", "it's", "é", "straße", "İz"]

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
+from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import Layout, set_of
-from rsql.coded.table import Coded
+from rsql.coded.layout import Layout
+from rsql.coded.table import CodedTable
 from rsql.queries.text import aliased, numbered, pick, prefixed
 from rsql.reducts.search import Search
+from rsql.relations.equality import Equality
+from rsql.relations.measures import GRANULARITY
 
 Cut = tuple[int, int]  # an attribute, and the lowest code above the cut
 
@@ -18,9 +21,9 @@ _FEW_PAIRS = 100_000
 def global_cuts(encoding: Encoding, attributes: Sequence[int]) -> list[Cut]:
     """The conditions outside `attributes` are categories, and part their pairs for free."""
     table = encoding.table
-    base = table.layout.keys(table.layout.everything & ~set_of(attributes))
+    base = table.layout.keys(table.everything - AttributeSet.of(attributes))
     # A missing value has a bin of its own, whatever the cuts.
-    gaps = [f"CASE WHEN {table.layout.fields[a].sql()} = 0 THEN 0 ELSE 1 END" for a in attributes]
+    gaps = [f"CASE WHEN {table.layout.code(a)} = 0 THEN 0 ELSE 1 END" for a in attributes]
     start = rows = _blocks(table, table.relation, ", ".join([*base, *gaps]))
     cuts: list[Cut] = []
     by_pairs = False
@@ -44,17 +47,17 @@ def global_cuts(encoding: Encoding, attributes: Sequence[int]) -> list[Cut]:
             table.backend.drop(earlier)
 
 
-def _side(table: Coded, cut: Cut, prefix: str = "k") -> str:
-    field = table.layout.fields[cut[0]]
-    return f"CASE WHEN {field.sql(f'{prefix}{field.word}')} < {cut[1]} THEN 0 ELSE 1 END"
+def _side(table: CodedTable, cut: Cut, prefix: str = "k") -> str:
+    code = table.layout.code(cut[0], list(numbered(prefix, table.layout.words)))
+    return f"CASE WHEN {code} < {cut[1]} THEN 0 ELSE 1 END"
 
 
-def _pair_count(table: Coded, rows: str) -> float:
+def _pair_count(table: CodedTable, rows: str) -> float:
     pairs = f"SUM(CAST(w AS {table.backend.dialect.double_type}) * (n - m))"
     return float(table.backend.query(f"SELECT {pairs} FROM {rows} AS t")[0][0] or 0) / 2
 
 
-def _pairs(table: Coded, rows: str) -> str:
+def _pairs(table: CodedTable, rows: str) -> str:
     own, other = (prefixed(side, table.layout.words) for side in "ab")
     return table.backend.materialize(
         f"SELECT {aliased(numbered('k', own) | numbered('j', other))}, a.w * b.w AS w "
@@ -62,7 +65,7 @@ def _pairs(table: Coded, rows: str) -> str:
     )
 
 
-def _spread(table: Coded, attributes: Sequence[int], prefix: str = "k") -> tuple[str, str]:
+def _spread(table: CodedTable, attributes: Sequence[int], prefix: str = "k") -> tuple[str, str]:
     """A relation of the attributes to cross rows with, and each one's value, still in place in its word."""
     fields, words = [table.layout.fields[a] for a in attributes], list(numbered(prefix, table.layout.words))
     constants = {"a": attributes, "word": [f.word for f in fields], "mask": [f.mask for f in fields]}
@@ -70,7 +73,7 @@ def _spread(table: Coded, attributes: Sequence[int], prefix: str = "k") -> tuple
     return table.backend.dialect.constants("attributes", constants), f"({word} & mask)"
 
 
-def _pair_changes(table: Coded, pairs: str, attributes: Sequence[int]) -> str:
+def _pair_changes(table: CodedTable, pairs: str, attributes: Sequence[int]) -> str:
     """A pair is parted from its lower value up to its higher."""
     (crossed, own), (_, other) = _spread(table, attributes), _spread(table, attributes, "j")
     ends = (
@@ -83,7 +86,7 @@ def _pair_changes(table: Coded, pairs: str, attributes: Sequence[int]) -> str:
     )
 
 
-def _blocks(table: Coded, rows: str, keys: str) -> str:
+def _blocks(table: CodedTable, rows: str, keys: str) -> str:
     """The rows of mixed blocks, with the block's number, its weight n and the weight m of the row's decision."""
     words = ", ".join(table.layout.words)
     ranked = f"SELECT {words}, d, w, DENSE_RANK() OVER (ORDER BY {keys}) AS block FROM {rows} AS t"
@@ -94,7 +97,7 @@ def _blocks(table: Coded, rows: str, keys: str) -> str:
     return table.backend.materialize(f"SELECT * FROM ({weighed}) AS t WHERE m < n")
 
 
-def _row_changes(table: Coded, rows: str, attributes: Sequence[int]) -> str:
+def _row_changes(table: CodedTable, rows: str, attributes: Sequence[int]) -> str:
     """Moving a row below a cut parts it from the other-decision rows above it, and joins those below it."""
     crossed, value = _spread(table, attributes)
     wide = "BIGINT" if table.total < 2**30 else table.backend.dialect.wide_type
@@ -111,7 +114,7 @@ def _row_changes(table: Coded, rows: str, attributes: Sequence[int]) -> str:
     )
 
 
-def _best_cut(table: Coded, changes: str) -> tuple[Cut | None, int]:
+def _best_cut(table: CodedTable, changes: str) -> tuple[Cut | None, int]:
     """`changes` says how the pairs parted change as a cut on attribute a passes value v."""
     by_attribute = defaultdict(list)
     for attribute, bits, change in sorted(
@@ -126,12 +129,12 @@ def _best_cut(table: Coded, changes: str) -> tuple[Cut | None, int]:
     return best, most
 
 
-def _without_redundant(table: Coded, rows: str, cuts: list[Cut]) -> list[Cut]:
+def _without_redundant(table: CodedTable, rows: str, cuts: list[Cut]) -> list[Cut]:
     """Later cuts can do an earlier one's work. Each cut is an attribute of a new table, so this is a reduct."""
     if not cuts:
         return cuts
-    layout = Layout([1] * len(cuts) + [table.size.bit_length()])
+    layout = Layout([1] * len(cuts) + [table.size.bit_length()], table.backend.dialect)
     words = layout.pack([*(_side(table, cut) for cut in cuts), "block"])
-    sides = Coded.of(table.backend, layout, f"SELECT {aliased(words)}, d, w FROM {rows} AS t", table.total)
-    dropped = Search(sides, "granularity", keep=1 << len(cuts)).prune(range(len(cuts) + 1))
+    sides = CodedTable.stored(table.backend, layout, f"SELECT {aliased(words)}, d, w FROM {rows} AS t", table.total, "")
+    dropped = Search(Equality(sides, GRANULARITY), keep=AttributeSet.of([len(cuts)])).redundant(range(len(cuts) + 1))
     return [cut for at, cut in enumerate(cuts) if at not in dropped]

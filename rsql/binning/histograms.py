@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsql.prepare.bins import between
-from rsql.prepare.profile import MANY_VALUES, Profile, union_batches
-from rsql.prepare.values import is_finite
-from rsql.queries.dialects import Dialect, Kind
+from rsql.prepare.facts import MANY_VALUES, ColumnFacts, union_batches
+from rsql.queries.dialect import Dialect
 from rsql.queries.text import union
-from rsql.sources.source import Column
-from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY
+from rsql.sources.column import Column
+from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY, Kind
+from rsql.values.spelling import is_finite
 
 _GRID_CELLS = 2048
 _ZOOMS = 8
@@ -67,24 +67,24 @@ _Cell = tuple[Any, Any, dict[int, int]]  # least value, greatest value, weight o
 
 
 def histograms(
-    profile: Profile, columns: Sequence[Column], group: str = "0", joins: Sequence[str] = ()
+    facts: ColumnFacts, columns: Sequence[Column], group: str = "0", joins: Sequence[str] = ()
 ) -> list[Histogram]:
     """`group` is an integer expression over the source, usually the decision's code."""
     spans = []
-    for at, (distinct, (low, high)) in enumerate(zip(profile.distinct(columns), profile.ranges(columns), strict=True)):
+    for at, (distinct, (low, high)) in enumerate(zip(facts.distinct(columns), facts.ranges(columns), strict=True)):
         if distinct <= MANY_VALUES:
             spans.append(_Span(at))
             continue
         if not (is_finite(low) and is_finite(high)):
             spans.append(_Span(at, unbounded=True))
-            low, high = _finite_range(profile, columns[at])
+            low, high = _finite_range(facts, columns[at])
         if low is not None:
             spans.append(_Span(at, low, high))
     cells: list[list[_Cell]] = [[] for _ in columns]
     for zoom in range(_ZOOMS + 1):
-        profile.rows.backend.progress(f"counting the values of {len(spans)} columns")
-        crowd = _CROWDED * profile.rows.total if zoom < _ZOOMS else math.inf
-        counted, spans = _count(profile, columns, spans, group, joins), []
+        facts.rows.backend.progress(f"counting the values of {len(spans)} columns")
+        crowd = _CROWDED * facts.rows.total if zoom < _ZOOMS else math.inf
+        counted, spans = _count(facts, columns, spans, group, joins), []
         for span, found in counted.items():
             for crowded, run in groupby(found, partial(_crowded, crowd)):
                 neighbours = list(run)
@@ -111,8 +111,8 @@ def _is_finite_sql(kind: Kind, dialect: Dialect) -> str:
     return f"v BETWEEN {dialect.literal(python_type.min)} AND {dialect.literal(python_type.max)}"
 
 
-def _finite_range(profile: Profile, column: Column) -> tuple[Any, Any]:
-    rows, kind = profile.rows, column.kind
+def _finite_range(facts: ColumnFacts, column: Column) -> tuple[Any, Any]:
+    rows, kind = facts.rows, column.kind
     finite = f"FROM ({rows.select({'v': rows.comparable(column)})}) AS t WHERE {_is_finite_sql(kind, rows.dialect)}"
     [(low, high)] = rows.fetch([("MIN(v)", kind), ("MAX(v)", kind)], finite)
     return low, high
@@ -133,9 +133,9 @@ def _cell_sql(span: _Span, kind: Kind, dialect: Dialect) -> str:
 
 
 def _count(
-    profile: Profile, columns: Sequence[Column], spans: list[_Span], group: str, joins: Sequence[str]
+    facts: ColumnFacts, columns: Sequence[Column], spans: list[_Span], group: str, joins: Sequence[str]
 ) -> dict[_Span, list[_Cell]]:
-    rows, dialect = profile.rows, profile.rows.dialect
+    rows, dialect = facts.rows, facts.rows.dialect
 
     def branch(number: int, span: _Span) -> str:
         column = columns[span.at]

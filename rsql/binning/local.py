@@ -3,7 +3,6 @@
 import heapq
 import math
 from decimal import Decimal
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 
 from rsql.binning.histograms import Histogram
 from rsql.prepare.bins import MAX_BINS, between
-from rsql.prepare.values import is_finite
+from rsql.sampling.chance import chi_square_quantile
+from rsql.values.spelling import is_finite
 from rsql.values.times import microseconds_of
 
 Counts = NDArray[np.float64]
@@ -125,13 +125,6 @@ def mdl(counts: Counts, most: int = MAX_BINS - 1) -> list[int]:
     return sorted(boundaries)
 
 
-def _chi_square_95(freedom: int) -> float:
-    if freedom <= 2:
-        return NormalDist().inv_cdf(0.975) ** 2 if freedom < 2 else -2 * math.log(0.05)
-    ninth = 2 / (9 * freedom)  # Wilson-Hilferty: within 0.6% from three degrees of freedom up
-    return freedom * (1 - ninth + NormalDist().inv_cdf(0.95) * math.sqrt(ninth)) ** 3
-
-
 def chimerge(counts: Counts, bins: int | None) -> list[int]:
     """Kerber's method: merge the most alike neighbours until all differ at the 5% level, in at most `bins`."""
 
@@ -141,7 +134,7 @@ def chimerge(counts: Counts, bins: int | None) -> list[int]:
 
     if len(counts) < 2:
         return []
-    merged, bar = counts.copy(), _chi_square_95(counts.shape[1] - 1)
+    merged, bar = counts.copy(), chi_square_quantile(0.95, counts.shape[1] - 1)
     starts = list(range(len(merged)))
     scores = chi_square(merged[:-1], merged[1:])
     while len(scores) and (scores.min() < bar or len(starts) > (bins or MAX_BINS)):

@@ -9,12 +9,15 @@ import numpy as np
 from rsql.binning import local
 from rsql.binning.discernibility import global_cuts
 from rsql.binning.histograms import Histogram, histograms
+from rsql.coded.attribute_sets import EMPTY, AttributeSet
 from rsql.coded.encoding import Encoding
-from rsql.coded.signal import Sampler, affordable, critical, signals
+from rsql.coded.targets import Classes
 from rsql.prepare.bins import MAX_BINS, Bins
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
-from rsql.sources.source import Column
+from rsql.sampling.chance import critical_z, signals
+from rsql.sampling.sampler import Sampler
+from rsql.sources.column import Column
 
 DEFAULT_BINS = 4
 _AUTO_MOST_BINS = 12
@@ -30,7 +33,7 @@ def find_bins(prepared: Prepared, columns: Sequence[Column], method: str, bins: 
     if method == "auto" and not prepared.decisions:
         method = "frequency"
     if method in ("width", "frequency", "kmeans"):
-        found = histograms(prepared.profile, columns)
+        found = histograms(prepared.facts, columns)
         return {h.column.name: _unsupervised(h, method, bins or DEFAULT_BINS) for h in found}
     prepared.need_decision(f"binning by {method}")
     if method == "global":
@@ -49,9 +52,9 @@ def find_bins(prepared: Prepared, columns: Sequence[Column], method: str, bins: 
 
 
 def by_decision(prepared: Prepared, columns: Sequence[Column]) -> list[Histogram]:
-    encoding = Encoding(replace(prepared, conditions=()))
-    encoding.require_classes(MAX_SUPERVISED_CLASSES, "use --binning frequency, since supervised binning takes")
-    return histograms(prepared.profile, columns, *encoding.decision_sql())
+    classes = Classes.of(prepared)
+    classes.require_at_most(MAX_SUPERVISED_CLASSES, "use --binning frequency, since supervised binning takes")
+    return histograms(prepared.facts, columns, *classes.code())
 
 
 def _at(histogram: Histogram, boundaries: Sequence[int], method: str) -> Bins:
@@ -73,12 +76,12 @@ def _joint(prepared: Prepared, uncut: Sequence[Histogram], most: int) -> dict[st
     pairs = list(combinations(range(len(uncut)), 2))
     with prepared.backend.scope():
         table = Encoding(replace(prepared, conditions=tuple(coarse))).table
-        sample = Sampler(table, affordable(len(pairs)), 0).rows
-        found = signals(sample, 0, [1 << a | 1 << b for a, b in pairs])
+        sample = Sampler(table, prepared.backend.budget.sample_size(len(pairs)), 0).rows
+        found = signals(sample, EMPTY, list(map(AttributeSet.of, pairs)))
     chosen: dict[str, Bins] = {}
     for signal, pair in sorted(zip(found, pairs, strict=True), key=lambda scored: -scored[0].z):
         first, second = (coarse[at] for at in pair)
-        if signal.z < critical(0.001, len(pairs)):
+        if signal.z < critical_z(0.001, len(pairs)):
             break
         # Each is cut given the other, and the first again once the second's cuts are sharp.
         for turn in range(3):
@@ -93,9 +96,9 @@ def _joint(prepared: Prepared, uncut: Sequence[Histogram], most: int) -> dict[st
 def _given(prepared: Prepared, column: Column, partner: Attribute, most: int) -> Bins:
     assert partner.bins
     contexts = len(partner.bins.cuts) + 2
-    decision, joins = Encoding(replace(prepared, conditions=())).decision_sql()
+    decision, joins = Classes.of(prepared).code()
     group = f"CAST({decision} AS BIGINT) * {contexts} + COALESCE({prepared.rows.value(partner)}, 0)"
-    histogram = histograms(prepared.profile, [column], group, joins)[0]
+    histogram = histograms(prepared.facts, [column], group, joins)[0]
     classes, context = np.divmod(histogram.groups, contexts)
     classes = np.unique(classes, return_inverse=True)[1]
     cube = np.zeros((len(histogram.lows), contexts, classes.max() + 1))
@@ -105,7 +108,7 @@ def _given(prepared: Prepared, column: Column, partner: Attribute, most: int) ->
 
 def _global(prepared: Prepared, columns: Sequence[Column]) -> dict[str, Bins]:
     fine = {}
-    for histogram in histograms(prepared.profile, columns):
+    for histogram in histograms(prepared.facts, columns):
         boundaries = local.equal_frequency(histogram.counts, _GLOBAL_CANDIDATES)
         gridded = histogram.gridded or len(boundaries) < len(histogram.lows) - 1
         fine[histogram.column.name] = replace(_at(histogram, boundaries, "global"), gridded=gridded)

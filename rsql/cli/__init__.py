@@ -8,8 +8,8 @@ from typing import NoReturn
 
 import click
 
-from rsql.backends.interrupts import stop_like_ctrl_c
 from rsql.cli.commands import cli
+from rsql.engines.duckdb.interrupts import stop_like_ctrl_c
 from rsql.errors import RsqlError
 from rsql.output.trace import print_message
 

@@ -23,8 +23,8 @@ from rsql.cli.options import (
 )
 from rsql.commands.reducts import REDUCT_METHODS, REDUCTS_METHODS
 from rsql.errors import require
-from rsql.options import BINNINGS
-from rsql.results.base import Result
+from rsql.output.result import Result
+from rsql.session.options import BINNINGS
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from rsql.coded.labels import MEASURES
 from rsql.errors import require
-from rsql.options import BINNINGS, MISSING
-from rsql.prepare import stored
+from rsql.relations.measures import MEASURES
+from rsql.session.options import BINNINGS, MISSING
+from rsql.values import stored
 
 
 def option(declaration: str, help: str, **settings: Any) -> click.Option:
@@ -71,7 +71,7 @@ ROLES = [
     option("--id", "A column that names the rows.", metavar="COL"),
     columns("--ignore", "Columns to leave out."),
     option("--weight", "A column that says how many rows each row counts as.", metavar="COL"),
-    choice("--measure", "What a reduct must preserve; default dependency.", MEASURES),
+    choice("--measure", "What a reduct must preserve; default dependency.", list(MEASURES)),
     choice("--missing", "Missing is a value (default), matches anything, or drops the row.", MISSING),
     flag("--as-is", "Take every value as a category: no binning, no column set aside."),
     columns("--category", "Take these columns as they are."),

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import rsql
-from rsql.backends.base import Backend
 from rsql.cli.options import cuts_and_labels, is_cuts_file
+from rsql.engines.base import Backend
 from rsql.errors import InputError, require
 from rsql.output import files, text
 from rsql.output.document import visible
+from rsql.output.result import Result, format_of
 from rsql.output.trace import print_message
-from rsql.results.base import Result, format_of
 
 Action = Callable[..., Result]
 

@@ -1,1 +1,1 @@
-"""The coded table: each row packed into a few integers, so that every search is the same SQL everywhere."""
+"""The coded table: each row packed into a few integers, so that every search is the same SQL on every engine."""

@@ -7,29 +7,32 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+from rsql.coded.attribute_sets import EMPTY, AttributeSet, each_alone
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import members, set_of
-from rsql.coded.signal import Sampler, affordable, signals
-from rsql.coded.table import CHEAP_ROWS
-from rsql.commands import standalone
 from rsql.commands.discretize import bin_tables
 from rsql.commands.evidence import quality_curve, witnesses
-from rsql.commands.job import Job, named
 from rsql.commands.measures import figures, significances
 from rsql.commands.rules import Induction, learn
 from rsql.errors import InputError, TimeLimitError, without_passwords
-from rsql.output.data import Names
+from rsql.output.result import Printer
 from rsql.prepare.table import Prepared
-from rsql.prepare.values import show
 from rsql.queries.select import Select
 from rsql.queries.text import equal, prefixed
 from rsql.reducts.auto import auto
+from rsql.reducts.curve import curve
 from rsql.reducts.exhaustive import some_reducts
-from rsql.reducts.robust import curve, impurity, robust
-from rsql.reducts.search import outcome
+from rsql.reducts.robust import robust
+from rsql.relations.measures import (
+    DEPENDENCY,
+)
 from rsql.results.analysis import Analysis, ConflictingBlock, Leak
-from rsql.results.base import Printer
-from rsql.rules.prediction import deployed
+from rsql.rules.models.prediction import deployed
+from rsql.sampling.chance import impurity, signals
+from rsql.sampling.sampler import Sampler
+from rsql.session import printable
+from rsql.session.job import Job, named
+from rsql.values.names import Names
+from rsql.values.spelling import show
 
 ANALYZE_SECONDS = 70
 _ALTERNATIVES = 12
@@ -50,22 +53,22 @@ class _Analyst:
         self.search = job.search(self.encoding)
         self.found: dict[str, Any] = {"bins": {}}
         self.cut_short: list[str] = []
-        self.sql: dict[str, Callable[[Prepared], Select | str]] = {"dependency": standalone.measures}
-        self.reduct: int | None = None
+        self.sql: dict[str, Callable[[Prepared], Select | str]] = {"dependency": printable.measures}
+        self.reduct: AttributeSet | None = None
         self.robust: list[int] = []
 
     def run(self) -> Analysis:
-        prepared, decided = self.prepared, bool(self.prepared.decisions)
+        prepared, relation, decided = self.prepared, self.search.relation, bool(self.prepared.decisions)
         measured = figures(self.encoding)
         self.found |= {key: measured[key] for key in ("blocks", "dependency", "classes") if key in measured}
         limit = self.job.options.time_limit
         deadline = self.job.started + limit if limit else time.monotonic() + ANALYZE_SECONDS
         # In order of importance, each with the share of the remaining time that it may take.
         parts: list[tuple[str, Callable[[], None], float]] = [("the reduct", self._reduct, 0.5)]
-        if decided and prepared.tolerant:
-            self.cut_short.append("robust columns and rules have no definition under --missing any")
+        if decided and not relation.has_blocks:
+            self.cut_short.append(f"robust columns and rules have no definition under {relation.option}")
         elif decided:
-            self.sql |= {"classes": standalone.classes, "conflicts": standalone.conflicts}
+            self.sql |= {"classes": printable.classes, "conflicts": printable.conflicts}
             parts += [("the robust columns", self._robust, 0.3), ("the leak check", self._leaks, 0.2)]
             parts += [
                 ("the rules", self._rules, 0.6),
@@ -88,10 +91,10 @@ class _Analyst:
                     raise
                 self.cut_short.append(f"{name}, because {error}")
         self._add_comparisons()
-        printers = {name: self._printer(build) for name, build in self.sql.items() if not prepared.tolerant}
+        printers = {name: self._printer(build) for name, build in self.sql.items() if relation.has_blocks}
         return Analysis(
             decision=Names(attribute.name for attribute in prepared.decisions),
-            measure=self.search.measure,
+            measure=self.search.relation.measure.name,
             conditions=Names(prepared.names),
             **self.found,
             cut_short=tuple(self.cut_short),
@@ -111,21 +114,21 @@ class _Analyst:
         }
         for field, sets in compared.items():
             if sets:
-                self.sql[field] = partial(standalone.measures_by_set, sets={"all columns": set(names), **sets})
+                self.sql[field] = partial(printable.measures_by_set, sets={"all columns": set(names), **sets})
         if found["bins"]:
-            self.sql["bins"] = standalone.bin_counts
+            self.sql["bins"] = printable.bin_counts
 
     def _printer(self, build: Callable[[Prepared], Select | str]) -> Printer:
         attributes = self.attributes
         return self.job.printer(lambda table: build(table.only(attributes)))
 
     def _reduct(self) -> None:
-        chosen = set_of(outcome(auto(self.search, self.job.options.seed)))
+        chosen = auto(self.search, self.job.options.seed).attributes
         proofs = witnesses(self.encoding, self.search.witnesses(chosen), chosen)
-        names, measure = named(self.prepared, chosen), self.search.measure
+        names, measure = named(self.prepared, chosen), self.search.relation.measure.name
         self.reduct = chosen
         self.found |= {"reduct": names, "witnesses": proofs}
-        self.sql["reduct"] = lambda table: standalone.violations(table, names, measure)
+        self.sql["reduct"] = lambda table: printable.violations(table, names, measure)
 
     def _core(self) -> None:
         self.found["core"] = named(self.prepared, self.search.core(self.reduct))
@@ -138,21 +141,21 @@ class _Analyst:
             )
 
     def _robust(self) -> None:
-        chosen = outcome(robust(self.search, self.job.options.seed)[0])
-        self.found["robust"] = named(self.prepared, set_of(chosen))
-        others = list(members((self.reduct or 0) & ~set_of(chosen)))
+        chosen = robust(self.search, self.job.options.seed)[0].order
+        self.found["robust"] = named(self.prepared, AttributeSet.of(chosen))
+        others = list((self.reduct or EMPTY) - AttributeSet.of(chosen))
         order = chosen + others[: max(_CURVE_POINTS - len(chosen), 0)]
         self.found |= quality_curve(self.prepared, curve(self.search.table, order, self.job.options.seed))
 
     def _leaks(self) -> None:
         search = self.search
-        sample = Sampler(search.table, affordable(search.width), 0).rows
+        sample = Sampler(search.table, search.budget.sample_size(search.width), 0).rows
         bar = _LEAK_SHARE * impurity(sample)
-        alone = signals(sample, 0, [1 << attribute for attribute in range(search.width)]) if bar else []
+        alone = signals(sample, EMPTY, each_alone(search.everything)) if bar else []
         suspects = [
             at for at, s in enumerate(alone) if (s.paired_rows and s.excess >= bar * s.paired_rows) or not s.conflicts
         ][:5]
-        losses = search.losses([1 << at for at in suspects], "dependency")
+        losses = search.relation.losses(each_alone(suspects), DEPENDENCY)
         self.found["leaks"] = tuple(
             Leak(self.prepared.names[at], not loss) for at, loss in zip(suspects, losses, strict=True)
         )
@@ -202,7 +205,7 @@ class _Analyst:
         ):
             mixes[tuple(key)][decision] = int(size)
         values = self.encoding.values(mixes, range(min(self.search.width, 200)))
-        decisions = self.encoding.decisions({decision for mix in mixes.values() for decision in mix})
+        decisions = self.encoding.target.decode({decision for mix in mixes.values() for decision in mix})
         blocks = (
             ConflictingBlock(
                 MappingProxyType(values[key]),
@@ -219,10 +222,13 @@ class _Analyst:
         reducts, complete = [self.reduct], True
         if self.found.get("core") != self.found["reduct"]:
             # Each alternative is proven on every row, which is worth a wait only when asked for.
-            if self.search.table.size * self.search.width > CHEAP_ROWS or self.search.tolerance:
+            if not (
+                self.search.budget.fits(self.search.table.size * self.search.width, 0.1)
+                and self.search.relation.has_blocks
+            ):
                 self.cut_short.append("other reducts, which take long on a table this large (run reducts)")
                 return
-            reducts, complete, _ = some_reducts(self.search, self.reduct, _ALTERNATIVES)
+            reducts, complete, *_ = some_reducts(self.search, self.reduct, _ALTERNATIVES)
         self.found |= {
             "reducts": tuple(named(self.prepared, r) for r in reducts),
             "reducts_complete": complete,

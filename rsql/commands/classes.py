@@ -1,14 +1,12 @@
 """From the class that a user names to the decision that they mean."""
 
-from dataclasses import replace
 from typing import Any
 
-from rsql.coded import scores
-from rsql.coded.encoding import Encoding
+from rsql.coded.targets import Classes
 from rsql.errors import InputError, unknown
-from rsql.prepare import values
 from rsql.prepare.table import Prepared
 from rsql.queries.text import equal, numbered
+from rsql.values import spelling
 
 MAX_CLASSES = 10_000
 
@@ -16,20 +14,22 @@ MAX_CLASSES = 10_000
 def find_class(prepared: Prepared, wanted: Any) -> Any:
     """The decision that a user means by a value, or by its text."""
     prepared.need_decision("--class")
-    encoding = Encoding(replace(prepared, conditions=()))
-    encoding.require_classes(MAX_CLASSES, "the limit is")
-    known = list(encoding.decisions(scores.class_sizes(encoding.table)).values())
+    classes = Classes.of(prepared)
+    classes.require_at_most(MAX_CLASSES, "the limit is")
+    known = list(classes.decode(classes.sizes()).values())
     several = len(prepared.decisions) > 1
     parts = (wanted if isinstance(wanted, tuple | list) else str(wanted).split(",")) if several else [wanted]
     try:
         pairs = zip(parts, prepared.decisions, strict=True)
-        typed = tuple(values.parse(part, "text" if a.bins else a.column.kind, a.name) for part, a in pairs)
+        typed = tuple(spelling.parse(part, "text" if a.bins else a.column.kind, a.name) for part, a in pairs)
     except (InputError, ValueError):
         typed = ()
     for decision in known:
         if (decision if several else (decision,)) == typed:
             return decision
-    raise unknown("class", str(wanted), (",".join(map(values.show, d)) if several else values.show(d) for d in known))
+    raise unknown(
+        "class", str(wanted), (",".join(map(spelling.show, d)) if several else spelling.show(d) for d in known)
+    )
 
 
 def has_decision(prepared: Prepared, decision: Any) -> str:

@@ -5,19 +5,22 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
-from rsql.coded import scores
+from rsql.coded.attribute_sets import each_alone
+from rsql.coded.candidates import CandidateRows, query_each
 from rsql.coded.encoding import Encoding
-from rsql.coded.table import Fan
-from rsql.commands.job import Job
+from rsql.coded.targets import Classes
 from rsql.errors import require
-from rsql.output.data import Names
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
-from rsql.prepare.values import show
 from rsql.queries import templates
 from rsql.queries.select import Select
-from rsql.queries.text import chained, equal, numbered, prefixed
+from rsql.queries.text import equal, numbered, prefixed
+from rsql.relations.equality import Equality
+from rsql.relations.measures import DEPENDENCY, ENTROPY
 from rsql.results.measures import Bin, Discretization
+from rsql.session.job import Job
+from rsql.values.names import Names
+from rsql.values.spelling import show
 
 _SCREENING_COLUMNS = 3
 
@@ -27,14 +30,14 @@ def bin_tables(encoding: Encoding) -> dict[str, tuple[Bin, ...]]:
     prepared, layout = encoding.prepared, encoding.layout
     binned = [(at, a.name, a.bins) for at, a in enumerate(prepared.conditions) if a.bins]
 
-    def build(fan: Fan) -> str:
-        select, keys = fan.select("b", {"d": "d" if prepared.decisions else "0", "w": "w"})
-        bits = chained("|", keys)
+    def build(rows: CandidateRows) -> str:
+        select, keys = rows.select("b", {"d": "d" if prepared.decisions else "0", "w": "w"})
+        bits = layout.dialect.bit_or(*keys)
         groups = ", ".join(["candidate", *keys, "d"])
         return f"SELECT candidate, {bits} AS bits, d, SUM(w) AS c FROM ({select}) AS t GROUP BY {groups}"
 
-    found = sorted(encoding.table.fan_out([1 << at for at, *_ in binned], build))
-    decisions = encoding.decisions({d for _, _, d, _ in found}) if prepared.decisions else {}
+    found = sorted(query_each(encoding.table, each_alone(at for at, *_ in binned), build, "count the rows in each bin"))
+    decisions = encoding.target.decode({d for _, _, d, _ in found}) if prepared.decisions else {}
     counts: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
     for number, bits, decision, size in found:
         counts[number, bits >> layout.fields[binned[number][0]].shift][decision] = int(size)
@@ -63,10 +66,10 @@ def _unbinned_losses(prepared: Prepared) -> tuple[int, int]:
     """
     rows, columns = prepared.rows, [attribute.column for attribute in prepared.conditions]
     keys = numbered("b", map(rows.comparable, columns))
-    decision, joins = Encoding(replace(prepared, conditions=())).decision_sql()
+    decision, joins = Classes.of(prepared).code()
     select = rows.select({"candidate": "0", **keys, "decision": decision, "weight": rows.weight_sql}, joins)
-    if rows.count > rows.backend.query_cost and columns:
-        variety = dict(zip(keys, prepared.profile.distinct(columns), strict=True))
+    if rows.backend.budget.queries_worth(rows.count) > 1 and columns:
+        variety = dict(zip(keys, prepared.facts.distinct(columns), strict=True))
         varied = sorted(keys, key=lambda key: -variety[key])[:_SCREENING_COLUMNS]
         listed = ", ".join(varied)
         mixed = rows.backend.materialize(
@@ -83,10 +86,8 @@ def _unbinned_losses(prepared: Prepared) -> tuple[int, int]:
         templates.bind(name, rows.dialect, stand_in, {"attrs": list(keys)}, rows.total)
         for name in ("measures", "entropy")
     )
-    unsure = sum(
-        int(loss) for (loss,) in rows.backend.query(f"SELECT {scores.LOSSES['dependency']} FROM ({measures}) AS t")
-    )
-    return unsure, scores.entropy_loss(row[1:] for row in rows.backend.query(entropy)) if unsure else 0
+    unsure = sum(int(loss) for (loss,) in rows.backend.query(f"SELECT {DEPENDENCY.loss_sql} FROM ({measures}) AS t"))
+    return unsure, ENTROPY.loss_of_terms(row[1:] for row in rows.backend.query(entropy)) if unsure else 0
 
 
 def discretize(job: Job) -> Discretization:
@@ -99,11 +100,11 @@ def discretize(job: Job) -> Discretization:
         with prepared.backend.scope():
             before = _unbinned_losses(prepared)
         everything = encoding.layout.everything
-        mixed = encoding.table.mixed(everything)
-        after = [scores.losses(mixed, [everything], measure)[0] for measure in ("dependency", "entropy")]
+        mixed = Equality(encoding.table).narrowed(everything)
+        after = [mixed.losses([everything], measure)[0] for measure in (DEPENDENCY, ENTROPY)]
         for when, losses in (("before", before), ("after", after)):
-            for measure, loss in zip(("dependency", "entropy"), losses, strict=True):
-                costs[f"{measure}_{when}"] = scores.value(measure, loss, total)
+            for measure, loss in zip((DEPENDENCY, ENTROPY), losses, strict=True):
+                costs[f"{measure.name}_{when}"] = measure.value(loss, total)
     tables = bin_tables(encoding)
 
     def every_row(table: Prepared) -> Select:

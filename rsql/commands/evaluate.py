@@ -7,22 +7,24 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
+from rsql.binning.table import with_found_bins
 from rsql.commands.classes import commonest, find_class
-from rsql.commands.job import Job
-from rsql.commands.preparation import filtered, prepare
 from rsql.commands.rules import Induction, learn
 from rsql.errors import require
-from rsql.prepare import values
+from rsql.prepare.preparation import filtered, prepare
 from rsql.prepare.roles import IGNORED
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.text import aliased, numbered
 from rsql.results.rules import Evaluation
-from rsql.rules.model import Model
-from rsql.rules.operands import empty_columns, operands, require_compatible
-from rsql.rules.prediction import with_rule_numbers
-from rsql.sources import open_source
-from rsql.sources.source import Column, Source
+from rsql.rules.models.model import Model
+from rsql.rules.models.operands import empty_columns, operands, require_compatible
+from rsql.rules.models.prediction import with_rule_numbers
+from rsql.session.job import Job
+from rsql.sources.column import Column
+from rsql.sources.openers import open_source
+from rsql.sources.source import Source
+from rsql.values import spelling
 
 
 def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Prepared, Rows]]:
@@ -63,7 +65,7 @@ def _folds(job: Job, folds: int, attributes: Sequence[str]) -> Iterator[tuple[Pr
         cards = f"(CAST(ROUND((w - {rest}) / {folds}) AS BIGINT) + {extra})"
         training = Source(dealt, (*own, Column("rsql weight", f"(w - {cards})", "integer")), rows.source.name)
         test = Rows(prepared.backend, training, weight=Column("", cards, "integer"))
-        yield prepare(prepared.backend, training, fixed), test
+        yield with_found_bins(prepare(prepared.backend, training, fixed), fixed), test
 
 
 def _test_rows(job: Job, test: object) -> Rows:
@@ -115,7 +117,7 @@ def evaluate(job: Job, how: Induction, folds: int, test_source: object) -> Evalu
             baseline += size * (actual == majority)
     tested = confusion.total()
     require(tested > 0, "the test table has no row with a decision")
-    classes = sorted({decision for pair in confusion for decision in pair}, key=values.order)
+    classes = sorted({decision for pair in confusion for decision in pair}, key=spelling.order)
     matrix = {actual: {predicted: confusion[actual, predicted] for predicted in classes} for actual in classes}
     recalls = [Fraction(row[actual], sum(row.values())) for actual, row in matrix.items() if any(row.values())]
     context = job.context()
@@ -129,7 +131,10 @@ def evaluate(job: Job, how: Induction, folds: int, test_source: object) -> Evalu
         covered=Fraction(covered, tested),
         rules=sum(sizes) / len(sizes),
         confusion=MappingProxyType(
-            {values.show(a): MappingProxyType({values.show(p): n for p, n in row.items()}) for a, row in matrix.items()}
+            {
+                spelling.show(a): MappingProxyType({spelling.show(p): n for p, n in row.items()})
+                for a, row in matrix.items()
+            }
         ),
         context=context._replace(files=(*context.files, *(test.source.files if test else ()))),
     )

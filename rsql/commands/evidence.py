@@ -4,38 +4,37 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from rsql.coded.conflicts import Conflict
-from rsql.coded.encoding import Encoding, Key
-from rsql.coded.layout import members
-from rsql.output.data import Names
+from rsql.coded.attribute_sets import AttributeSet
+from rsql.coded.encoding import Encoding
+from rsql.coded.layout import Key
 from rsql.prepare.table import Prepared
-from rsql.reducts.robust import Curve
+from rsql.reducts.curve import Curve
+from rsql.relations.conflicts import Conflict
 from rsql.results.reducts import (
     CurvePoint,
     ExampleRow,
     Witness,
 )
+from rsql.values.names import Names
 
 _WHOLE_ROWS_UP_TO = 200  # columns; a wider table's example rows show only the columns in question
 
 
 def example_rows(
-    encoding: Encoding, conflicts: Sequence[Conflict], attributes: int
+    encoding: Encoding, conflicts: Sequence[Conflict], attributes: AttributeSet
 ) -> list[tuple[ExampleRow, ExampleRow]]:
     keys = {key for conflict in conflicts for key in conflict.keys}
     if not keys:
         return []
     layout, decided = encoding.layout, bool(encoding.prepared.decisions)
-    values = encoding.values(
-        keys, list(members(layout.everything if len(layout.fields) <= _WHOLE_ROWS_UP_TO else attributes))
-    )
+    values = encoding.values(keys, layout.everything if len(layout.fields) <= _WHOLE_ROWS_UP_TO else attributes)
     found: dict[Key, list[tuple[int, Any]]] = {}
     for conflict in conflicts:
         if conflict.decisions and not encoding.prepared.id:
             found |= {key: [(code, None)] for key, code in zip(conflict.keys, conflict.decisions, strict=True)}
     if unknown := keys - found.keys():
         found |= encoding.occurrences(unknown)
-    decisions = encoding.decisions({code for seen in found.values() for code, _ in seen}) if decided else {}
+    decisions = encoding.target.decode({code for seen in found.values() for code, _ in seen}) if decided else {}
 
     def pair(conflict: Conflict) -> tuple[ExampleRow, ExampleRow]:
         # Where a block has several decisions, show two rows that disagree.
@@ -57,7 +56,7 @@ def example_rows(
     return [pair(conflict) for conflict in conflicts]
 
 
-def witnesses(encoding: Encoding, found: Mapping[int, Conflict], attributes: int) -> tuple[Witness, ...]:
+def witnesses(encoding: Encoding, found: Mapping[int, Conflict], attributes: AttributeSet) -> tuple[Witness, ...]:
     pairs = example_rows(encoding, list(found.values()), attributes)
     names, decision = encoding.prepared.names, Names(attribute.name for attribute in encoding.prepared.decisions)
     return tuple(Witness(names[at], rows, decision) for at, rows in zip(found, pairs, strict=True))

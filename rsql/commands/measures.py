@@ -7,22 +7,21 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
-from rsql.backends.base import Row
-from rsql.coded import scores
+from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import members, set_of
-from rsql.coded.tolerance import Tolerance
-from rsql.commands import standalone
+from rsql.coded.targets import Classes, Concept
 from rsql.commands.classes import MAX_CLASSES, find_class, has_decision
-from rsql.commands.job import Job
+from rsql.engines.base import Row
 from rsql.errors import require
-from rsql.output.data import Names
-from rsql.prepare import values
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
+from rsql.queries.steps import steps
 from rsql.queries.text import aliased, equal, numbered
 from rsql.reducts.search import Search
+from rsql.relations.approximations import bind_with_precision
+from rsql.relations.measures import DECISIONS, DEPENDENCY, ENTROPY, GRANULARITY, KNOWLEDGE_GRANULARITY, MEASURES
+from rsql.relations.registry import relation_on
 from rsql.results.measures import (
     Approximation,
     AttributeSignificance,
@@ -32,8 +31,11 @@ from rsql.results.measures import (
     PartitionBlock,
     Significance,
 )
-from rsql.sources.source import Column
+from rsql.session import printable
+from rsql.session.job import Job
+from rsql.values import spelling
 from rsql.values.kinds import Kind
+from rsql.values.names import Names
 
 MAX_IDS = 1_000_000
 
@@ -44,34 +46,26 @@ def _require_beta(beta: Fraction) -> None:
 
 def figures(encoding: Encoding, beta: Fraction = Fraction(1)) -> dict[str, Any]:
     """The fields of `Measures` for all the encoded conditions."""
-    prepared, total = encoding.prepared, encoding.rows.total
-    decided = bool(prepared.decisions)
-    if decided:
-        encoding.require_classes(MAX_CLASSES, "the limit is")
-    table = encoding.table
-    tolerance = Tolerance(table, not decided) if prepared.tolerant else None
-    counts = tolerance.counts(table.layout.everything) if tolerance else scores.counts(table)
-    found: dict[str, Any] = {"blocks": counts.blocks, "granularity": Fraction(counts.squares, total**2)}
-    if not decided:
+    total = encoding.rows.total
+    if isinstance(encoding.target, Classes):
+        encoding.target.require_at_most(MAX_CLASSES, "the limit is")
+    relation = relation_on(encoding)
+    counts = relation.counts()
+    found: dict[str, Any] = {"blocks": counts.blocks, "granularity": KNOWLEDGE_GRANULARITY.of(counts)}
+    if relation.keys_only:
         return found
-    everything, entropy = table.layout.everything, None
-    if tolerance:
-        sizes = [found[:4] for found in tolerance.classes(everything, beta)]
-    else:
-        mixed = table.mixed(everything) if counts.conflicts else None
-        sizes = scores.classes(table, mixed, beta)
-        entropy = scores.value("entropy", scores.losses(mixed, [everything], "entropy")[0] if mixed else 0, total)
-    decisions = encoding.decisions([code for code, *_ in sizes])
+    sizes, entropy_loss = relation.approximations(beta), relation.entropy_loss()
+    decisions = encoding.target.decode([code for code, *_ in sizes])
     classes = [
         DecisionClass(decisions[d], n, lower, upper, Fraction(lower, upper) if upper else Fraction(1))
         for d, n, lower, upper in sizes
     ]
     lower, upper = sum(c.lower for c in classes), sum(c.upper for c in classes)
     return found | {
-        "relative_granularity": Fraction(counts.conflicts, total**2),
-        "dependency": Fraction(counts.positive, total),
-        "decisions": Fraction(counts.possible, total),
-        "entropy": entropy,
+        "relative_granularity": GRANULARITY.of(counts),
+        "dependency": DEPENDENCY.of(counts),
+        "decisions": DECISIONS.of(counts),
+        "entropy": None if entropy_loss is None else ENTROPY.value(entropy_loss, total),
         "accuracy": Fraction(lower, upper) if upper else Fraction(1),
         "quality": Fraction(lower, total),
         "beta": beta,
@@ -83,14 +77,15 @@ def measure(job: Job, attributes: Sequence[str] | None, beta: Fraction) -> Measu
     _require_beta(beta)
     prepared = job.prepared.only(attributes)
     found = figures(Encoding(prepared), beta)
-    printer = job.printer(lambda printed: standalone.measures(printed.only(attributes)))
+    printer = job.printer(lambda printed: printable.measures(printed.only(attributes)))
     return Measures(attributes=Names(prepared.names), **found, context=job.context(prepared), printer=printer)
 
 
 def single_measure(job: Job, attributes: Sequence[str] | None, name: str) -> Fraction:
     job.prepared.need_decision("this measure")
-    search = job.search(Encoding(job.prepared.only(attributes)))
-    return Fraction(scores.value(name, search.losses([search.everything], name)[0], search.table.total))
+    relation = relation_on(Encoding(job.prepared.only(attributes)), MEASURES[name])
+    [loss] = relation.losses([relation.table.everything])
+    return Fraction(relation.measure.value(loss, relation.table.total))
 
 
 def granularity(job: Job, attributes: Sequence[str] | None, more: Sequence[str] = ()) -> Fraction:
@@ -125,7 +120,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
     require(isinstance(limit, int) and limit > 0, "--limit must be positive")
     prepared = job.prepared.only(attributes)
     backend, rows = prepared.backend, prepared.rows
-    sql, _ = standalone.bound(prepared, "partition", prepared.conditions)
+    sql, _ = printable.bound(prepared, "partition", prepared.conditions)
     stored = backend.materialize(sql)
     keys = list(numbered("b", prepared.names))
     order = ", ".join(["size DESC", *(f"{key} NULLS LAST" for key in keys)])
@@ -136,7 +131,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
     }
     ids: dict[tuple[Any, ...], list[Any]] = {block: [] for block in found}
     if prepared.id and rows.count <= MAX_IDS:
-        origin = standalone.beside_blocks(prepared, f"SELECT * {largest}", ["size"], only=["rsql_size IS NOT NULL"])
+        origin = printable.beside_blocks(prepared, f"SELECT * {largest}", ["size"], only=["rsql_size IS NOT NULL"])
         labelled = [rows.value(attribute, labelled=True) for attribute in prepared.conditions]
         row_ids = [(rows.comparable(prepared.id), prepared.id.kind)]
         for *block, row_id in _labelled_rows(rows, prepared.conditions, labelled, row_ids, origin):
@@ -145,7 +140,7 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
         PartitionBlock(
             MappingProxyType(dict(zip(prepared.names, block, strict=True))),
             size,
-            tuple(sorted(ids[block], key=values.order)) if ids[block] else None,
+            tuple(sorted(ids[block], key=spelling.order)) if ids[block] else None,
         )
         for block, size in found.items()
     )
@@ -160,9 +155,9 @@ def partition(job: Job, attributes: Sequence[str] | None, limit: int) -> Partiti
     def build(table: Prepared) -> Select:
         table = table.only(attributes)
         if table.id is None:
-            return standalone.partition(table)
-        sizes, _ = standalone.bound(table, "partition", table.conditions)
-        return standalone.with_block_figures(table, sizes, {"size": "CAST(rsql_size AS BIGINT)"}, only_id=True)
+            return printable.partition(table)
+        sizes, _ = printable.bound(table, "partition", table.conditions)
+        return printable.with_block_figures(table, sizes, {"size": "CAST(rsql_size AS BIGINT)"}, only_id=True)
 
     return Partition(
         attributes=Names(prepared.names),
@@ -191,18 +186,17 @@ def approximate(
         return has_decision(table, decision) if concept is None else table.rows.predicate(concept)
 
     def encoded(table: Prepared) -> Encoding:
-        inside = Column("rsql concept", f"CASE WHEN {predicate(table)} THEN 1 ELSE 0 END", "integer")
-        return Encoding(replace(table.only(attributes), decisions=(Attribute(inside),)))
+        return Encoding(table.only(attributes), Concept(predicate(table)))
 
     def every_row(table: Prepared) -> Select:
-        if table.tolerant and not table.rows.printed:
-            return _tolerant_regions(encoded(table), beta)
-        return standalone.regions(table.only(attributes), predicate(table), beta)
+        if table.rows.printed:
+            return printable.regions(table.only(attributes), predicate(table), beta)
+        return _regions(encoded(table), beta)
 
     empty = DecisionClass(1, 0, 0, 0, Fraction(1))
     found = next((c for c in figures(encoded(prepared), beta)["classes"] if c.decision == 1), empty)
     return Approximation(
-        concept=concept or f"{', '.join(a.name for a in prepared.decisions)} = {values.show(decision)}",
+        concept=concept or f"{', '.join(a.name for a in prepared.decisions)} = {spelling.show(decision)}",
         attributes=Names(prepared.names),
         beta=beta,
         size=found.size,
@@ -213,22 +207,22 @@ def approximate(
         accuracy=found.accuracy,
         context=job.context(prepared),
         stream=job.stream(every_row),
-        printer=job.printer(lambda table: standalone.region_counts(table.only(attributes), predicate(table), beta)),
+        printer=job.printer(lambda table: printable.region_counts(table.only(attributes), predicate(table), beta)),
         row_printer=job.printer(every_row),
     )
 
 
-def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
-    """regions.sql over each block's neighbourhood in place of its own rows."""
-    table, words = encoding.table, encoding.layout.words
-    inside = next((code for code, value in encoding.decisions(scores.class_sizes(table)).items() if value == 1), -1)
-    neighbours = Tolerance(table, False).neighbours(table.layout.everything)
-    stand_in = (
-        f"SELECT {', '.join(words)}, CASE WHEN d = {inside} THEN 1 ELSE 0 END AS decision, c AS weight "
-        f"FROM ({neighbours}) AS t"
+def _regions(encoding: Encoding, beta: Fraction) -> Select:
+    """Every row with its region: regions.sql over each distinct row's neighbours."""
+    words = encoding.layout.words
+    neighbours = steps(
+        neighbours=relation_on(encoding).neighbours(),
+        result=f"SELECT {', '.join(words)}, d AS decision, c AS weight FROM neighbours",
     )
-    regions = table.bind("regions", stand_in, beta, attrs=words)
-    keys, joins = encoding.key_sql()
+    regions = bind_with_precision(
+        "regions", encoding.rows.dialect, neighbours, {"attrs": words}, encoding.rows.total, beta
+    )
+    keys, joins = encoding.words()
     renamed = aliased({f"rsql_{name}": name for name in (*words, "region", "membership")})
     same = equal(keys.values(), (f"rsql_{word}" for word in words))
     origin = encoding.rows.origin([*joins, f"LEFT JOIN (SELECT {renamed} FROM ({regions}) AS t) AS f ON {same}"])
@@ -236,19 +230,21 @@ def _tolerant_regions(encoding: Encoding, beta: Fraction) -> Select:
 
 
 def significances(
-    search: Search, names: Sequence[str], chosen: int, of: Sequence[int]
+    search: Search, names: Sequence[str], chosen: AttributeSet, of: Sequence[int]
 ) -> tuple[AttributeSignificance, ...]:
-    def loss_of_mixed_rows(attributes: int) -> int:
-        with search.backend.scope():
-            return search.losses([attributes], table=search.table.mixed(attributes))[0]
+    relation = search.relation
 
-    sets = [chosen, *(chosen ^ 1 << attribute for attribute in of)]
+    def loss_of_mixed_rows(attributes: AttributeSet) -> int:
+        with search.backend.scope():
+            return relation.narrowed(attributes).losses([attributes])[0]
+
+    sets = [chosen, *(chosen.minus(at) if at in chosen else chosen.plus(at) for at in of)]
     # Nearly all of C leaves few rows mixed, and finding them is cheaper than scoring every block.
-    sparse = chosen == search.everything and not search.tolerance and search.table.size > 5 * search.backend.query_cost
-    base, *changed = map(loss_of_mixed_rows, sets) if sparse else search.losses(sets)
-    amounts = (scores.change(search.measure, abs(loss - base), search.table.total) for loss in changed)
+    sparse = chosen == search.everything and search.budget.queries_worth(search.table.size) > 5
+    base, *changed = map(loss_of_mixed_rows, sets) if sparse else relation.losses(sets)
+    amounts = (relation.measure.change(abs(loss - base), search.table.total) for loss in changed)
     return tuple(
-        AttributeSignificance(names[at], *((amount, None) if chosen >> at & 1 else (None, amount)))
+        AttributeSignificance(names[at], *((amount, None) if at in chosen else (None, amount)))
         for at, amount in zip(of, amounts, strict=True)
     )
 
@@ -256,10 +252,10 @@ def significances(
 def significance(job: Job, attributes: Sequence[str] | None) -> Significance:
     prepared = job.prepared.including(attributes or ())
     search, names = job.search(Encoding(prepared)), prepared.names
-    chosen = search.everything if attributes is None else set_of(prepared.positions(attributes))
+    chosen = search.everything if attributes is None else AttributeSet.of(prepared.positions(attributes))
     # Only the core has inner significance in C, and finding it is cheaper than scoring every column.
-    scored = list(members(search.core() if chosen == search.everything else search.everything))
+    scored = list(search.core() if chosen == search.everything else search.everything)
     found = {a.name: a for a in significances(search, names, chosen, scored)}
-    nothing = scores.change(search.measure, 0, 1)
-    listed = tuple(found.get(name, AttributeSignificance(name, nothing, None)) for name in names)
-    return Significance(measure=search.measure, attributes=listed, context=job.context(prepared))
+    measure = search.relation.measure
+    listed = tuple(found.get(name, AttributeSignificance(name, measure.change(0, 1), None)) for name in names)
+    return Significance(measure=measure.name, attributes=listed, context=job.context(prepared))

@@ -9,23 +9,21 @@ from operator import and_
 from types import MappingProxyType
 from typing import Any
 
-from rsql.coded import scores
+from rsql.coded.attribute_sets import EMPTY, AttributeSet
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import members, set_of
-from rsql.commands import standalone
 from rsql.commands.evidence import example_rows, quality_curve, witnesses
-from rsql.commands.job import Job, exact, named
 from rsql.errors import choose, require
-from rsql.output.data import Names
 from rsql.prepare.table import Prepared
-from rsql.reducts import hitting
 from rsql.reducts.auto import auto
 from rsql.reducts.dynamic import stabilities
-from rsql.reducts.exhaustive import all_reducts, cheapest
+from rsql.reducts.exhaustive import all_reducts
 from rsql.reducts.genetic import genetic
 from rsql.reducts.greedy import greedy, quickreduct
 from rsql.reducts.robust import robust
-from rsql.reducts.search import Search, Step, outcome
+from rsql.reducts.search import Search
+from rsql.reducts.selection import Selection
+from rsql.reducts.shortest import cheapest
+from rsql.relations.registry import require_blocks
 from rsql.results.reducts import (
     Check,
     Core,
@@ -34,6 +32,9 @@ from rsql.results.reducts import (
     Reducts,
     ReductStep,
 )
+from rsql.session import printable
+from rsql.session.job import Job, exact, named
+from rsql.values.names import Names
 
 REDUCT_METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic", "robust")
 REDUCTS_METHODS = ("all", "genetic", "dynamic")
@@ -47,9 +48,9 @@ def core(job: Job, attributes: Sequence[str] | None) -> Core:
     encoding = Encoding(job.prepared.only(attributes))
     search = job.search(encoding)
     found = search.core()
-    proofs = witnesses(encoding, {at: c for at in members(found) if (c := search.clauses[1 << at])}, found)
+    proofs = witnesses(encoding, {at: c for at in found if (c := search.clauses.conflict_for(EMPTY.plus(at)))}, found)
     return Core(
-        measure=search.measure,
+        measure=search.relation.measure.name,
         attributes=named(encoding.prepared, found),
         witnesses=proofs,
         context=job.context(encoding.prepared),
@@ -62,7 +63,7 @@ def _start(
     require(0 <= epsilon < 1, "--epsilon must be at least 0 and below 1")
     prepared = job.prepared.including(keep).only(None if attributes is None else [*attributes, *keep])
     encoding = Encoding(prepared)
-    return encoding, job.search(encoding, epsilon, set_of(prepared.positions(keep)))
+    return encoding, job.search(encoding, epsilon, AttributeSet.of(prepared.positions(keep)))
 
 
 def reduct(
@@ -77,7 +78,7 @@ def reduct(
     require(not cost or method == "shortest", "--cost needs --method shortest")
     if method == "robust":
         job.prepared.need_decision("--method robust")
-        require(not job.prepared.tolerant, "--method robust has no definition under --missing any")
+        require_blocks(job.prepared, "--method robust has")
         require(not epsilon, "--method robust stops by itself, so it takes no --epsilon")
     encoding, search = _start(job, attributes, epsilon, keep)
     prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
@@ -85,35 +86,37 @@ def reduct(
     notices = []
     if method in ("shortest", "genetic"):
         costs, unit = _whole_costs(prepared, cost)
-        start = set_of(outcome(auto(search, seed)))
+        start = auto(search, seed).attributes
         with backend.time_limit(job.options.time_limit or SEARCH_SECONDS):
             if method == "genetic":
-                bred, stopped_by = genetic(search, start, seed)
+                bred = genetic(search, start, seed)
                 best = bred.reducts[0]
-                notices += ["time ran out: this is the best reduct found so far"] * bool(stopped_by)
+                notices += ["time ran out: this is the best reduct found so far"] * bool(bred.stopped_by)
             else:
                 best, spent, floor = cheapest(search, start, costs)
                 extras = {"optimal": spent == floor, "cost": spent * unit, "lower_bound": floor * unit}
-        steps = [Step("keep" if search.keep >> at & 1 else "add", at) for at in members(best)]
+        found = Selection()
+        for at in best:
+            found.add([at], action="keep" if at in search.keep else "add")
     elif method == "robust":
-        steps, curve = robust(search, seed)
-        extras = quality_curve(prepared, curve)
+        found, held_out = robust(search, seed)
+        extras = quality_curve(prepared, held_out)
     elif method == "auto":
-        steps = auto(search, seed)
+        found = auto(search, seed)
     else:
-        steps = (greedy if method == "greedy" else quickreduct)(search)
-    chosen = set_of(outcome(steps))
+        found = (greedy if method == "greedy" else quickreduct)(search)
+    chosen = found.attributes
     with backend.overtime():
         proofs = witnesses(encoding, search.witnesses(chosen), chosen)
 
     def value(loss: int | None) -> Fraction | float | None:
-        return None if loss is None else scores.value(search.measure, loss, prepared.rows.total)
+        return None if loss is None else search.relation.measure.value(loss, prepared.rows.total)
 
     return Reduct(
         method=method,
-        measure=search.measure,
+        measure=search.relation.measure.name,
         attributes=named(prepared, chosen),
-        steps=tuple(ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in steps),
+        steps=tuple(ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in found.steps),
         witnesses=proofs,
         approximate=method == "robust" or epsilon > 0,
         epsilon=epsilon,
@@ -158,21 +161,21 @@ def reducts(
     seconds, notices = job.options.time_limit or SEARCH_SECONDS, []
     extras: dict[str, Any] = {}
     # One reduct first: from then on there is an answer, however soon time runs out.
-    start = set_of(outcome(auto(search, seed)))
+    start = auto(search, seed).attributes
     with backend.overtime():
         indispensable = search.core(start)
     with backend.time_limit(seconds):
         with backend.time_limit(seconds / 2 if method == "dynamic" else None):
             if method == "genetic":
-                found, stopped_by = genetic(search, start, seed, max_size, limit)
+                found = genetic(search, start, seed, max_size, limit)
             else:
-                found, stopped_by = all_reducts(search, start, max_size, limit)
-        listed = found.reducts
+                found = all_reducts(search, start, max_size, limit)
+        listed, stopped_by = found.reducts, list(found.stopped_by)
         if method == "dynamic":
             stability, used = stabilities(search, listed, subtables, share, seed)
             stable = sorted(
                 (pair for pair in zip(listed, stability, strict=True) if pair[1] >= threshold),
-                key=lambda p: (p[0].bit_count(), -p[1]),
+                key=lambda p: (len(p[0]), -p[1]),
             )
             listed, extras = (
                 [r for r, _ in stable],
@@ -181,14 +184,14 @@ def reducts(
             if used < subtables:
                 notices.append(f"time ran out after {used} of {subtables} subtables")
                 stopped_by.append("time_limit")
-    if clauses and (found.complete or search.complete):
-        extras["clauses"] = tuple(named(prepared, clause) for clause in hitting.minimal(search.clauses))
+    if clauses and (found.complete or search.clauses.complete):
+        extras["clauses"] = tuple(named(prepared, clause) for clause in search.clauses.minimal())
     elif clauses:
         notices.append("the clauses are known only once the list of reducts is complete")
     names = tuple(named(prepared, attributes) for attributes in listed)
     return Reducts(
         method=method,
-        measure=search.measure,
+        measure=search.relation.measure.name,
         reducts=names,
         core=named(prepared, indispensable),
         complete=found.complete and not stopped_by,
@@ -201,42 +204,43 @@ def reducts(
     )
 
 
-def _substitutes(listed: Sequence[int]) -> list[int]:
+def _substitutes(listed: Sequence[AttributeSet]) -> list[AttributeSet]:
     """Pairs of attributes such that swapping them turns one reduct into another, the most often first."""
     completing = defaultdict(list)
     for attributes in listed:
-        for attribute in members(attributes):
-            completing[attributes & ~(1 << attribute)].append(attribute)
-    swaps = Counter(1 << a | 1 << b for options in completing.values() for a, b in combinations(options[:50], 2))
+        for attribute in attributes:
+            completing[attributes.minus(attribute)].append(attribute)
+    swaps = Counter(AttributeSet.of(pair) for options in completing.values() for pair in combinations(options[:50], 2))
     return [pair for pair, _ in swaps.most_common(500)]
 
 
 def check(job: Job, attributes: Sequence[str]) -> Check:
     prepared = job.prepared.including(attributes)
     encoding = Encoding(prepared)
-    search, chosen = job.search(encoding), set_of(prepared.positions(attributes))
-    if not (search.tolerance or search.keys_only):
-        search.unsettled(chosen)
+    search, chosen = job.search(encoding), AttributeSet.of(prepared.positions(attributes))
+    search.relation.expect(chosen)
     masks = encoding.layout.masks(chosen)
-    by_block = {tuple(map(and_, c.keys[0], masks)): c for c in search.finder.find([chosen], 100)[0]}
+    by_block = {tuple(map(and_, c.keys[0], masks)): c for c in search.relation.conflicts([chosen], 100)[0]}
     conflicts = list(by_block.values())[:_COUNTEREXAMPLES]
-    spared = [] if conflicts else search.test([chosen & ~(1 << at) for at in members(chosen)])
-    redundant = set_of(at for at, spare in zip(members(chosen), spared, strict=False) if spare)
+    spared = [] if conflicts else search.test([chosen.minus(at) for at in chosen])
+    redundant = AttributeSet.of(at for at, spare in zip(chosen, spared, strict=False) if spare)
     pairs, names = example_rows(encoding, conflicts, chosen), named(prepared, chosen)
     return Check(
-        measure=search.measure,
+        measure=search.relation.measure.name,
         attributes=names,
         decision=Names(attribute.name for attribute in prepared.decisions),
         preserves=not conflicts,
         minimal=not conflicts and not redundant,
         redundant=named(prepared, redundant),
-        ambiguous=search.ambiguous_rows(chosen),
+        ambiguous=search.relation.ambiguous_rows(chosen),
         # With no decision, the coded table has each distinct row once.
-        duplicates=prepared.rows.total - search.table.size if search.keys_only else None,
+        duplicates=prepared.rows.total - search.table.size if search.relation.keys_only else None,
         binned=Names(attribute.name for attribute in (*prepared.conditions, *prepared.decisions) if attribute.bins),
         counterexamples=tuple(
             Counterexample(named(prepared, c.clause), rows) for c, rows in zip(conflicts, pairs, strict=True)
         ),
         context=job.context(prepared),
-        printer=job.printer(lambda table: standalone.violations(table.including(attributes), names, search.measure)),
+        printer=job.printer(
+            lambda table: printable.violations(table.including(attributes), names, search.relation.measure.name)
+        ),
     )

@@ -5,26 +5,28 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rsql.coded.encoding import Encoding
-from rsql.coded.layout import set_of
-from rsql.coded.scores import class_sizes
+from rsql.coded.targets import Classes
 from rsql.commands.classes import commonest, find_class, has_decision
-from rsql.commands.job import Job
 from rsql.errors import choose, require
-from rsql.options import Options
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
 from rsql.reducts.auto import auto
-from rsql.reducts.search import Search, outcome
-from rsql.results.rows import RowResult
+from rsql.reducts.search import Search
+from rsql.relations.equality import Equality
+from rsql.relations.measures import MEASURES
+from rsql.relations.registry import require_blocks
 from rsql.results.rules import Rules
-from rsql.rules import blocks
-from rsql.rules.lem2 import lem2
-from rsql.rules.model import Model, flag_words
-from rsql.rules.operands import empty_columns
-from rsql.rules.prediction import deployed, predictions
-from rsql.rules.ranking import ranked
-from rsql.rules.rule import Rule, premise_sql
+from rsql.rules.induction import blocks
+from rsql.rules.induction.lem2 import lem2
+from rsql.rules.models.model import Model, flag_words
+from rsql.rules.models.operands import empty_columns
+from rsql.rules.models.prediction import deployed, predictions
+from rsql.rules.models.ranking import ranked
+from rsql.rules.models.rule import Rule, premise_sql
+from rsql.session.job import Job
+from rsql.session.options import Options
+from rsql.session.rows import RowResult
 from rsql.values.kinds import saved_kind
 
 RULE_METHODS = ("auto", "reduct", "lem2")
@@ -48,7 +50,7 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
     """The model, and whether the search for it ended by itself. `wanted` is the decision that `how.class_` names."""
     choose("method", how.method, RULE_METHODS)
     prepared.need_decision("rules")
-    require(not prepared.tolerant, "rules have no definition under --missing any; by default, missing is a value")
+    require_blocks(prepared, "rules have")
     require(0 <= how.min_confidence <= 1, "--min-confidence must be from 0 to 1")
     require(
         how.min_support >= 0 and (how.max_length or 0) >= 0,
@@ -56,11 +58,11 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
     )
     prepared = prepared.only(how.attributes)
     with prepared.backend.overtime():
-        Encoding(replace(prepared, conditions=())).require_classes(MAX_RULE_CLASSES, "rules take")
+        Classes.of(prepared).require_at_most(MAX_RULE_CLASSES, "rules take")
     longest = len(prepared.conditions) if how.max_length is None else how.max_length
     finished = True
     if how.method == "auto":
-        from rsql.rules.auto import auto_rules  # numpy is slow to import
+        from rsql.rules.induction.auto import auto_rules  # numpy is slow to import
 
         by_default = options.preparation.binning == "auto" and options.preparation.bins is None
         free = [a.name for a in prepared.conditions if by_default and a.bins and a.bins.method != "given"]
@@ -69,13 +71,13 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
         )
     else:
         encoding = Encoding(prepared)
-        table, sizes = encoding.table, class_sizes(encoding.table)
+        table, sizes = encoding.table, encoding.table.class_sizes()
         if how.method == "lem2":
             counts = blocks.recount(table, lem2(table, list(sizes), how.possible))
         else:
             chosen = table.layout.everything
             if how.attributes is None:
-                chosen = set_of(outcome(auto(Search(table, options.measure), options.seed)))
+                chosen = auto(Search(Equality(table, MEASURES[options.measure])), options.seed).attributes
             counts = blocks.block_rules(table, chosen, how.possible, how.shorten, how.min_support)
         found, default = blocks.spelled_out(encoding, counts, sizes), None
     kept = ranked(
@@ -97,7 +99,7 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
 def _model(prepared: Prepared, tested: Sequence[Attribute], kept: Sequence[Rule], default: Any) -> Model:
     columns = [attribute.column for attribute in tested]
     texts = [column for column in columns if column.kind == "text"]
-    spellings = zip(texts, prepared.profile.values(texts), strict=True)
+    spellings = zip(texts, prepared.facts.values(texts), strict=True)
     return Model(
         columns={column.name: saved_kind(column.kind) for column in columns},
         decisions={a.name: "text" if a.bins else saved_kind(a.column.kind) for a in prepared.decisions},

@@ -10,8 +10,9 @@ from itertools import chain
 from typing import IO, TYPE_CHECKING, Any
 
 from rsql.output.document import Grid
-from rsql.prepare import values
+from rsql.values import spelling
 from rsql.values.arrow import has_far_moments, python_values
+from rsql.values.names import Names
 from rsql.values.times import OutOfRange
 
 if TYPE_CHECKING:
@@ -20,19 +21,6 @@ if TYPE_CHECKING:
 # What a spreadsheet would run. A plain signed number is safe, and stays as it is.
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^ *[+\-]?(([.,]?\d[\d.,]*)([eE][+\-]?\d+)?|(?i:inf|infinity|nan)) *$"
-
-
-class Names(list[str]):
-    """Column names. A list, so that it indexes a data frame, but one that cannot change."""
-
-    def _refuse(self, *_: Any, **__: Any) -> Any:
-        raise TypeError("results are immutable")
-
-    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Names, (list(self),)
 
 
 def plain(value: Any) -> Any:
@@ -47,7 +35,7 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return plain(value._asdict())
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else values.to_json(value)
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else spelling.to_json(value)
 
 
 def to_json(document: Mapping[str, Any]) -> str:
@@ -70,7 +58,7 @@ def to_batch(grid: Grid) -> pa.RecordBatch:
         if any(
             isinstance(item, tuple | OutOfRange) or (isinstance(item, int) and abs(item) >= 2**63) for item in items
         ):
-            return pa.array([None if item is None else values.show(item) for item in items])
+            return pa.array([None if item is None else spelling.show(item) for item in items])
         return pa.array([float(item) if isinstance(item, Fraction) else item for item in items])
 
     return pa.RecordBatch.from_arrays([column(at) for at in range(len(grid.headers))], list(grid.headers))
@@ -94,7 +82,9 @@ def _harmless(column: pa.Array) -> pa.Array:
 
     kind = column.type
     if pa.types.is_duration(kind) or has_far_moments(column):
-        return pa.array([None if value is None else values.show(value) for value in python_values(column)], pa.string())
+        return pa.array(
+            [None if value is None else spelling.show(value) for value in python_values(column)], pa.string()
+        )
     if pa.types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind):
         texts = (
             v if v is None or isinstance(v, str) else json.dumps(plain(v), ensure_ascii=False)

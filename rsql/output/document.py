@@ -1,11 +1,11 @@
 """The parts of a printed result. All text in them is plain: each renderer escapes it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from rsql.prepare import values
+from rsql.values import spelling
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -33,7 +33,7 @@ def visible(text: str) -> str:
 
 
 def cell(value: Any) -> str:
-    return visible(value if isinstance(value, str) else values.show(value))
+    return visible(value if isinstance(value, str) else spelling.show(value))
 
 
 def is_figure(value: Any) -> bool:
@@ -56,21 +56,6 @@ def number(value: Fraction | float) -> Figure:
         return Figure(f"{float(value):.4g} ({value})")
     shown = f"{float(value):.4g}"
     return Figure(f"{float(value):.12g}" if shown == "1" else shown)
-
-
-def plural(amount: float, noun: str) -> str:
-    figure = f"{amount:,}" if isinstance(amount, int) else f"{amount:,g}"
-    return f"{figure} {noun}{'' if amount == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def agreeing(verb: str, amount: float) -> str:
-    """A regular verb in the present tense, for a subject that is this many things."""
-    return verb + "s" * (amount == 1)
-
-
-def listing(names: Iterable[str], most: int = 40) -> str:
-    items = list(names)
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def shortened(

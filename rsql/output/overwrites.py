@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from rsql.backends.reads import Reads
+from rsql.engines.reads import Reads
 from rsql.errors import InputError, require
 from rsql.sources import paths
 

@@ -10,12 +10,11 @@ from itertools import pairwise
 from typing import Any
 
 from rsql.errors import require
-from rsql.prepare import values
-from rsql.queries.dialects import ORDERED, Dialect, Kind
+from rsql.queries.dialect import Dialect
 from rsql.queries.text import pick
-from rsql.values import times
+from rsql.values import spelling, times
 from rsql.values.arrow import NANOSECONDS
-from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, TIMES
+from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, ORDERED, TIMES, Kind
 
 MAX_BINS = 2000
 
@@ -34,7 +33,7 @@ class Bins:
     def given(cls, column: str, kind: Kind, cuts: Sequence[Any], names: Sequence[str] | None) -> "Bins":
         require(kind in ORDERED, f"cannot cut {column!r}: it holds {kind} values, not numbers, dates or times")
         require(len(cuts) < MAX_BINS, f"{column!r} has more than {MAX_BINS:,} bins")
-        parsed = sorted({_cut(values.parse(cut, kind, column), column, kind) for cut in cuts})
+        parsed = sorted({_cut(spelling.parse(cut, kind, column), column, kind) for cut in cuts})
         require(len(parsed) == len(cuts), f"the cuts of {column!r} repeat a value")
         require(not {math.inf, -math.inf} & set(parsed), f"the cuts of {column!r} must be finite")
         if names is not None:
@@ -44,7 +43,7 @@ class Bins:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        shown = [values.show(cut) for cut in self.cuts]
+        shown = [spelling.show(cut) for cut in self.cuts]
         if self.names or not shown:
             return self.names or ("any",)
         return (f"< {shown[0]}", *(f"[{low}, {high})" for low, high in pairwise(shown)), f">= {shown[-1]}")
@@ -70,7 +69,7 @@ def _cut(value: Any, column: str, kind: Kind) -> Any:
 
 def threshold(cut: Any, kind: Kind, dialect: Dialect) -> str:
     """A cut as a constant in the column's own type, so that no cast moves a value across it."""
-    return dialect.constant(math.ceil(cut) if kind == "integer" and values.is_finite(cut) else cut, kind)
+    return dialect.constant(math.ceil(cut) if kind == "integer" and spelling.is_finite(cut) else cut, kind)
 
 
 def in_units(cuts: Sequence[Any], unit: str | None) -> list[Any]:
@@ -86,9 +85,9 @@ def in_units(cuts: Sequence[Any], unit: str | None) -> list[Any]:
 
 def between(low: Any, high: Any, kind: Kind, step: int = 1, steps: int = 2) -> Any:
     """The cut step/steps of the way from low to high, in their type: above low and at most high."""
-    if not values.is_finite(high):
+    if not spelling.is_finite(high):
         return _beside_infinity(low, high, kind)
-    if not values.is_finite(low):
+    if not spelling.is_finite(low):
         return high
     if kind == "date":
         return low + timedelta(-(-(high - low).days * step // steps))
@@ -105,7 +104,7 @@ def between(low: Any, high: Any, kind: Kind, step: int = 1, steps: int = 2) -> A
             exact = round(exact, 6 - (end - start).adjusted())
     if kind not in FLOATS and len(exact.as_tuple().digits) > DECIMAL_DIGITS:
         return high
-    cut = values.parse(exact, kind, "")
+    cut = spelling.parse(exact, kind, "")
     return cut if low < cut <= high else high
 
 
@@ -113,6 +112,6 @@ def _beside_infinity(low: Any, high: Any, kind: Kind) -> Any:
     """A cut below a `high` that has no midpoint. Among numbers it must be finite."""
     if kind in TIMES:
         return high
-    if not values.is_finite(low):
-        return values.parse(0, kind, "")
+    if not spelling.is_finite(low):
+        return spelling.parse(0, kind, "")
     return math.nextafter(low, high) if kind in FLOATS else math.floor(low) + 1

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rsql.prepare.profile import MANY_VALUES, SCATTERED_VALUES, Profile
-from rsql.prepare.values import is_whole
-from rsql.queries.dialects import NUMBERS, ORDERED
-from rsql.sources.source import FEW_VALUES, Column
-from rsql.values.kinds import FLOATS
+from rsql.prepare.facts import MANY_VALUES, SCATTERED_VALUES, ColumnFacts
+from rsql.sources.column import Column
+from rsql.sources.source import FEW_VALUES
+from rsql.values.kinds import FLOATS, NUMBERS, ORDERED
+from rsql.values.spelling import is_whole
 
 _CODE_VALUES = 20  # whole numbers with at most this many values are codes
 _CLASS_VALUES = 50  # the same for a decision
@@ -27,37 +27,37 @@ class Role(NamedTuple):
     reason: str
 
 
-def default_roles(profile: Profile, columns: Sequence[Column]) -> list[Role]:
+def default_roles(facts: ColumnFacts, columns: Sequence[Column]) -> list[Role]:
     roles = {c.name: Role(c.name, "ignored", "nested or binary values") for c in columns if c.kind == "nested"}
     ordered = [column for column in columns if column.kind in ORDERED]
     worded = [column for column in columns if column.kind not in (*ORDERED, "nested")]
     for group, verdicts in (
-        (ordered, _ordered_roles(profile, ordered)),
-        (worded, _text_roles(profile, worded)),
+        (ordered, _ordered_roles(facts, ordered)),
+        (worded, _text_roles(facts, worded)),
     ):
         roles.update((c.name, Role(c.name, *verdict)) for c, verdict in zip(group, verdicts, strict=True))
     # One value and some gaps is a flag, not a constant.
     single = [column for column in columns if roles[column.name].reason == _CONSTANT]
-    for column, gaps in zip(single, profile.has_gaps(single), strict=True):
+    for column, gaps in zip(single, facts.has_gaps(single), strict=True):
         if gaps:
             roles[column.name] = Role(column.name, "condition", "one value, or missing")
     return [roles[column.name] for column in columns]
 
 
-def _ordered_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, str]]:
-    ranges = profile.ranges(columns)
+def _ordered_roles(facts: ColumnFacts, columns: Sequence[Column]) -> list[tuple[str, str]]:
+    ranges = facts.ranges(columns)
     # A narrow range of integers settles the matter without reading the column.
     unsure = [c for c, span in zip(columns, ranges, strict=True) if not _narrow(c, span, _CODE_VALUES)]
-    few = dict(zip((c.name for c in unsure), profile.values(unsure), strict=True))
+    few = dict(zip((c.name for c in unsure), facts.values(unsure), strict=True))
     verdicts = []
     for column, (low, high) in zip(columns, ranges, strict=True):
         if low == high:
             verdicts.append(("ignored", "always missing" if low is None else _CONSTANT))
-        elif _numbers_the_rows(profile, column, low, high):
+        elif _numbers_the_rows(facts, column, low, high):
             verdicts.append(("ignored", "an identifier"))
         elif column.name not in few:
             verdicts.append(("condition", "small integer codes"))
-        elif _has_levels(profile, column, few[column.name], _CODE_VALUES) or (
+        elif _has_levels(facts, column, few[column.name], _CODE_VALUES) or (
             few[column.name] and _ID_NAME.search(column.name)
         ):
             verdicts.append(("condition", "few distinct values"))
@@ -70,44 +70,44 @@ def _narrow(column: Column, span: tuple[Any, Any], limit: int) -> bool:
     return span[0] is None or (column.kind == "integer" and span[1] - span[0] <= limit)
 
 
-def _has_levels(profile: Profile, column: Column, values: list[Any] | None, whole_limit: int) -> bool:
+def _has_levels(facts: ColumnFacts, column: Column, values: list[Any] | None, whole_limit: int) -> bool:
     if values is None:
         return False
     whole = column.kind in NUMBERS and all(map(is_whole, values))
     if len(values) <= 2 or (whole and values[-1] - values[0] <= _CODE_VALUES):
         return True
-    return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and profile.rows.total >= 3 * len(values)
+    return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and facts.rows.total >= 3 * len(values)
 
 
-def _numbers_the_rows(profile: Profile, column: Column, low: Any, high: Any) -> bool:
-    rows = profile.rows
+def _numbers_the_rows(facts: ColumnFacts, column: Column, low: Any, high: Any) -> bool:
+    rows = facts.rows
     if column.kind not in NUMBERS or rows.count < 5 or not (is_whole(low) and is_whole(high)):
         return False
     if _ID_NAME.search(column.name):
-        return profile.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
+        return facts.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
     # Amounts can all differ too, but not while packed this tightly: chance would repeat some.
     span = int(high) - int(low) + 1
     packed = rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
-    if not packed or column.kind in FLOATS or profile.distinct([column])[0] < min(rows.count, MANY_VALUES):
+    if not packed or column.kind in FLOATS or facts.distinct([column])[0] < min(rows.count, MANY_VALUES):
         return False
-    return profile.counts([column])[0][0] == rows.total
+    return facts.counts([column])[0][0] == rows.total
 
 
-def _text_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, str]]:
+def _text_roles(facts: ColumnFacts, columns: Sequence[Column]) -> list[tuple[str, str]]:
     verdicts, scattered = {}, []
-    for column, (distinct, present) in zip(columns, profile.counts(columns), strict=True):
-        rows = present * profile.rows.total / profile.rows.count
+    for column, (distinct, present) in zip(columns, facts.counts(columns), strict=True):
+        rows = present * facts.rows.total / facts.rows.count
         if distinct <= 1:
             verdicts[column.name] = ("ignored", _CONSTANT if distinct else "always missing")
         elif (
-            distinct == rows == profile.rows.total >= 5
+            distinct == rows == facts.rows.total >= 5
             or (distinct >= SCATTERED_VALUES and distinct > rows / 2)
             or (distinct > FEW_VALUES and (distinct > rows / 10 or _ID_NAME.search(column.name)))
         ):
             scattered.append((column, f"{distinct:,} different values in {round(rows):,} rows"))
         else:
             verdicts[column.name] = ("condition", f"{distinct:,} categories")
-    for (column, count), wordy in zip(scattered, profile.wordy([c for c, _ in scattered]), strict=True):
+    for (column, count), wordy in zip(scattered, facts.wordy([c for c, _ in scattered]), strict=True):
         verdicts[column.name] = (
             "ignored",
             f"{'free text' if wordy else 'an identifier, or as varied as one'}: {count}",
@@ -115,26 +115,26 @@ def _text_roles(profile: Profile, columns: Sequence[Column]) -> list[tuple[str, 
     return [verdicts[column.name] for column in columns]
 
 
-def is_scattered(profile: Profile, decision: Column) -> bool:
+def is_scattered(facts: ColumnFacts, decision: Column) -> bool:
     """Whether a text decision is an identifier, or an amount, more than a class."""
-    return decision.kind == "text" and profile.counts([decision])[0][0] > max(FEW_VALUES, profile.rows.total / 2)
+    return decision.kind == "text" and facts.counts([decision])[0][0] > max(FEW_VALUES, facts.rows.total / 2)
 
 
-def is_continuous(profile: Profile, decision: Column) -> bool:
-    if decision.kind not in ORDERED or _narrow(decision, profile.ranges([decision])[0], _CODE_VALUES):
+def is_continuous(facts: ColumnFacts, decision: Column) -> bool:
+    if decision.kind not in ORDERED or _narrow(decision, facts.ranges([decision])[0], _CODE_VALUES):
         return False
-    return not _has_levels(profile, decision, profile.values([decision])[0], _CLASS_VALUES)
+    return not _has_levels(facts, decision, facts.values([decision])[0], _CLASS_VALUES)
 
 
-def spelling_notices(profile: Profile, columns: Sequence[Column]) -> list[str]:
+def spelling_notices(facts: ColumnFacts, columns: Sequence[Column]) -> list[str]:
     """Names the values that may not be what they seem: one value typed two ways, or a word for missing."""
     texts = [column for column in columns if column.kind == "text"]
     notices = []
-    for column, values in zip(texts, profile.values(texts), strict=True):
+    for column, values in zip(texts, facts.values(texts), strict=True):
         if marks := [value for value in values or () if value in ("NA", "N/A", "#N/A", "NaN", "null", "NULL")]:
             notices.append(f"column {column.name!r} is text, so {marks[0]!r} in it is a value, not missing")
         spellings = defaultdict(list)
-        for value in profile.case_twins(column) if values is None else values:
+        for value in facts.case_twins(column) if values is None else values:
             spellings[value.lower()].append(repr(value))
         if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
             listed = "; ".join(twins[:3]) + ("; …" if len(twins) > 3 else "")

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from rsql.backends.base import Backend, Row
+from rsql.engines.base import Backend, Row
+from rsql.engines.registry import dialect_named
 from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
-from rsql.queries.dialects import NUMBERS, Dialect, dialect_named
+from rsql.queries.dialect import Dialect
 from rsql.queries.text import aliased, chained
-from rsql.sources.source import Column, Source
-from rsql.values.kinds import ORDERED, Kind, saved_kind
+from rsql.sources.column import Column
+from rsql.sources.source import Source
+from rsql.values.kinds import NUMBERS, ORDERED, Kind, saved_kind
 
 MAX_TOTAL_WEIGHT = 10**12
 
@@ -124,13 +126,13 @@ class Rows:
         """Every column of the source, passed through, by name."""
         return {column.name: self.passed_through(column) for column in self.source.columns}
 
-    def fetch(self, columns: Sequence[tuple[str, Kind | None]], tail: str) -> list[Row]:
+    def fetch(self, columns: Sequence[tuple[str, Kind | None]], tail: str, purpose: str = "") -> list[Row]:
         """The rows of SELECT `columns` `tail`. Each column with a kind is a comparable value, and arrives exactly."""
         dialect = self.dialect
         listed = ", ".join(
             f"{dialect.exported(sql, kind) if kind else sql} AS rsql_f{at}" for at, (sql, kind) in enumerate(columns)
         )
-        found = self.backend.query(f"SELECT {listed} {tail}")
+        found = self.backend.query(f"SELECT {listed} {tail}", purpose)
         if not any(kind in ORDERED and kind != "integer" for _, kind in columns):
             return found
         return [

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from rsql.backends.base import Backend
+from rsql.engines.base import Backend
 from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
-from rsql.prepare.profile import Profile
+from rsql.prepare.facts import ColumnFacts
 from rsql.prepare.roles import NOT_CHOSEN, Role
 from rsql.prepare.rows import Attribute, Rows
-from rsql.sources.source import Column
+from rsql.sources.column import Column
 
 
 @dataclass(frozen=True)
 class Prepared:
     rows: Rows
-    profile: Profile
+    facts: ColumnFacts
     conditions: tuple[Attribute, ...]
     decisions: tuple[Attribute, ...]
     id: Column | None
@@ -29,11 +29,6 @@ class Prepared:
     @property
     def backend(self) -> Backend:
         return self.rows.backend
-
-    @property
-    def tolerant(self) -> bool:
-        """Whether a missing value matches everything."""
-        return self.missing == "any"
 
     @cached_property
     def names(self) -> list[str]:
@@ -64,7 +59,7 @@ class Prepared:
             return replace(table, rows=replace(self.rows, required=(*self.rows.required, *columns)))
         rows, incomplete = self.rows.requiring(columns)
         require(rows.total > 0, f"{rows.source.name} has no rows to analyze: none has every condition")
-        return replace(table, rows=rows, profile=Profile(rows), left_out=self.left_out + incomplete)
+        return replace(table, rows=rows, facts=ColumnFacts(rows), left_out=self.left_out + incomplete)
 
     def only(self, names: Sequence[str] | None) -> "Prepared":
         """With just the named conditions, in table order; None keeps all."""

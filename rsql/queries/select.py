@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rsql.queries.dialects import Dialect
+from rsql.queries.dialect import Dialect
 
 
 class Select(NamedTuple):

@@ -1,18 +1,23 @@
-"""Binds real columns into the SELECTs in sql/."""
+"""Binds real columns into the SELECTs in sql/.
+
+Each file runs as it is, on a stand-in table. Binding changes two things in it. The words attrs, others and decision
+become lists of columns. And a slot, written /*name*/ some SQL /**/, gets the SQL that suits the engine or the options.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from rsql.queries.dialects import Dialect
+from rsql.queries.dialect import Dialect
+from rsql.queries.steps import steps
 
 # A wheel carries the folder inside the package; a checkout has it beside the package.
 _PACKAGE = Path(__file__).parent.parent
 FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
 
 _STAND_INS = re.compile(r"\b(attrs|others|decision)\b")
+_SLOT = re.compile(r"/\*(\w+)\*/(.*?)/\*\*/")
 
 
 @cache
@@ -29,20 +34,21 @@ def bind(
     name: str,
     dialect: Dialect,
     decision_table: str,
-    columns: Mapping[str, Sequence[str]],
-    total: int | None = None,
-    beta: Fraction = Fraction(1),
+    stand_ins: Mapping[str, Sequence[str]],
+    largest_factor: int | None = None,
+    slots: Mapping[str, str] | None = None,
 ) -> str:
-    """The template over the SELECT `decision_table`, with each stand-in replaced by its `columns`.
+    """The template over the SELECT `decision_table`, with each stand-in replaced by its columns.
 
     Only rsql's own aliases are substituted, and before the user's SQL is attached, so no name can collide.
-    `total` bounds the sum of the weights: when its square fits, fast BIGINT replaces DECIMAL.
+    `largest_factor` bounds the numbers that are multiplied, such as N. If its square fits, fast BIGINT is used.
     """
-    small = total is not None and total * max(total, beta.denominator) < 2**62
-    body = _STAND_INS.sub(lambda found: ", ".join(columns.get(found[0], [found[0]])), _body(name))
-    body = body.replace("DECIMAL(38, 0)", "BIGINT" if small else dialect.wide_type)
-    body = body.replace("1e0", f"CAST(1 AS {dialect.double_type})")
-    body = body.replace("1 AS beta_numerator", f"{beta.numerator} AS beta_numerator")
-    body = body.replace("1 AS beta_denominator", f"{beta.denominator} AS beta_denominator")
-    joined = ", " + body.removeprefix("WITH ") if body.startswith("WITH ") else "\n" + body
-    return f"WITH decision_table AS (\n    {decision_table}\n){joined}"
+    fits = largest_factor is not None and largest_factor**2 < 2**62
+    filled = {
+        "wide": "BIGINT" if fits else dialect.wide_type,
+        "one": f"CAST(1 AS {dialect.double_type})",
+        **(slots or {}),
+    }
+    body = _SLOT.sub(lambda found: filled.get(found[1], found[2]), _body(name))
+    body = _STAND_INS.sub(lambda found: ", ".join(stand_ins.get(found[0], [found[0]])), body)
+    return steps(decision_table=decision_table, result=body)

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from rsql.errors import InputError
-from rsql.queries.dialects import Dialect
+from rsql.queries.dialect import Dialect
 from rsql.queries.translation import EXACT, LOCAL_TIMES, NUMERIC, Node, Term, Translator
 from rsql.queries.user_sql import exact_name, qualified_name
 

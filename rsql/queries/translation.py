@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 from sqlglot import exp
 
 from rsql.errors import InputError
-from rsql.queries.dialects import Dialect
+from rsql.queries.dialect import Dialect
 from rsql.queries.text import chained
 
 Node = Any  # a sqlglot expression, whose arguments have no static types

@@ -7,7 +7,7 @@ import sqlglot
 from sqlglot import TokenType, exp
 
 from rsql.errors import InputError
-from rsql.queries.dialects import Dialect
+from rsql.queries.dialect import Dialect
 
 _QUERY_STARTS = {TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.VALUES, TokenType.L_PAREN}
 _RANDOM_FUNCTIONS = {"random", "rand", "randn", "uuid", "gen_random_uuid"}

@@ -1,1 +1,1 @@
-"""Searches for reducts. They share one mechanism: labels, witnesses and clauses."""
+"""Searches for reducts. Each picks sets that meet the clauses known so far, and tests them on the whole table."""

@@ -1,138 +1,109 @@
-"""All reducts and the cheapest one: hitting sets of the clauses known so far, tested until none fails."""
+"""All the reducts.
+
+List the minimal hitting sets of the clauses known so far, and test them. Those that pass are reducts. Those that fail
+give new clauses, and the listing starts again. Once every hitting set passes, they are all the reducts, since any other
+reduct would hit the known clauses too. Early rounds list only a few sets, because most of them fail.
+
+If there are more reducts than were asked for, the same is done with a bound on the size, for each size in turn. That
+finds the shortest for as long as it stays cheap.
+"""
 
 import math
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count, islice
-from typing import NamedTuple
 
-from rsql.coded.layout import members
-from rsql.coded.table import CHEAP_ROWS
+from rsql.coded.attribute_sets import AttributeSet
 from rsql.errors import TimeLimitError
+from rsql.reducts.hitting import Bits
+from rsql.reducts.listing import Listing, shortest_first
 from rsql.reducts.search import Search
 
-_ALL_PAIRS_AT_ONCE = 600_000
-_ALL_PAIRS_AT_MOST = 500_000_000
-_DEEPENING_EFFORT = 2_000_000  # nodes x attributes
-_DEEPENING_ROUNDS = 20
+_FIRST_BATCH = 8  # untested sets in the first round; it doubles from there
+_BATCH_SECONDS = 0.0125  # until testing it takes this long, after which it grows only as reducts are found
+_RECONSIDER_SECONDS = 0.1  # before tests that take longer, see whether comparing all pairs of rows would be cheaper
+# A round learns about this many clauses in all, and from 2 to 32 from each failure. More would mostly be supersets.
+_CLAUSES_PER_ROUND, _FEWEST_CLAUSES_EACH, _MOST_CLAUSES_EACH = 1000, 2, 32
+
+# A node of the solver costs time in proportion to the attributes. This many nodes × attributes take about a second.
+_WORK_PER_SIZE = 2_000_000
+_ROUNDS_PER_SIZE, _REDUCTS_PER_EXTRA_ROUND = 20, 1000  # a longer list takes more rounds to test
+_PROOF_NODES = 100_000  # to show that --max-size left nothing out; about a second
+_QUICK_NODES, _QUICK_ROUNDS = 500, 5  # for a look that must not be felt
 
 
-class Found(NamedTuple):
-    reducts: list[int]
-    complete: bool = False
-    complete_up_to: int | None = None  # no reduct of this size or less is missing
-
-
-def by_size(reducts: set[int]) -> list[int]:
-    """Shortest first, then by earliest columns."""
-    width = max(map(int.bit_length, reducts), default=0)
-    return sorted(reducts, key=lambda r: (r.bit_count(), -int(format(r, f"0{width}b")[::-1], 2)))
-
-
-def learn_all_if_cheaper(search: Search, sets_to_test: int = 0) -> None:
-    cheaper = search.pair_cost <= max(_ALL_PAIRS_AT_ONCE, min(sets_to_test * search.table.size, _ALL_PAIRS_AT_MOST))
-    if cheaper and not search.complete:
-        search.learn_all()
-
-
-def all_reducts(search: Search, start: int, max_size: int | None, limit: int) -> tuple[Found, list[str]]:
-    """The reducts, and the options whose limits were reached.
-
-    `start` is one reduct, so that there is an answer however soon time runs out.
-    """
-    reducts = {start} if max_size is None or start.bit_count() <= max_size else set()
+def all_reducts(search: Search, start: AttributeSet, max_size: int | None, limit: int) -> Listing:
+    """`start` is one reduct, so that there is an answer however soon time runs out."""
+    largest = math.inf if max_size is None else max_size
+    reducts = {start.bits} if len(start) <= largest else set()
     complete, complete_up_to, stopped_by = False, None, []
     try:
-        learn_all_if_cheaper(search)
-        if _gather(search, math.inf if max_size is None else max_size, limit, reducts):
+        search.learn_all_if_cheaper()
+        if _collect(search, reducts, largest, limit):
             complete_up_to = max_size
-            complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), 100_000)[1]
+            complete = max_size is None or search.hitting_sets().within(math.inf, len(reducts), _PROOF_NODES)[1]
             stopped_by += [] if complete else ["max_size"]
         else:
             stopped_by.append("limit")
-            # There are more than were asked for, so make sure of the shortest, as far as that is cheap.
-            effort = limit + _DEEPENING_EFFORT // max(search.width, 1)
+            nodes = limit + _WORK_PER_SIZE // max(search.width, 1)
             for size in range(search.width + 1):
-                if not _gather(search, size, limit, reducts, effort, _DEEPENING_ROUNDS + limit // 1000):
-                    _look_near(search, start, limit, reducts)
+                if not _collect(
+                    search, reducts, size, limit, nodes, _ROUNDS_PER_SIZE + limit // _REDUCTS_PER_EXTRA_ROUND
+                ):
+                    _collect_about_as_short(search, reducts, start, limit)
                     break
                 complete_up_to = size
     except TimeLimitError:
         stopped_by.append("time_limit")
-    return Found(by_size(reducts)[:limit], complete, search.width if complete else complete_up_to), stopped_by
+    listed = shortest_first(reducts, search.width)[:limit]
+    return Listing(listed, complete, search.width if complete else complete_up_to, stopped_by)
 
 
-def some_reducts(search: Search, start: int, limit: int) -> Found:
-    """A quick look: all of them if they are few, or else some that are about as short as `start`."""
-    reducts = {start}
-    complete = _gather(search, math.inf, limit, reducts, rounds=5)
+def some_reducts(search: Search, start: AttributeSet, limit: int) -> Listing:
+    """A quick look: all of them if they are few, or else `start` and some that are about as short."""
+    reducts = {start.bits}
+    complete = _collect(search, reducts, math.inf, limit, rounds=_QUICK_ROUNDS)
     if not complete:
-        _look_near(search, start, limit, reducts)
-    return Found(by_size({start, *by_size(reducts - {start})[: limit - 1]}), complete)
+        _collect_about_as_short(search, reducts, start, limit)
+    others = shortest_first(reducts - {start.bits}, search.width)[: limit - 1]
+    return Listing(shortest_first((reduct.bits for reduct in (start, *others)), search.width), complete)
 
 
-def _look_near(search: Search, start: int, limit: int, reducts: set[int]) -> None:
-    size = start.bit_count() + 1
+def _collect_about_as_short(search: Search, reducts: set[Bits], start: AttributeSet, limit: int) -> None:
+    size = len(start) + 1
     if sum(reduct.bit_count() <= size for reduct in reducts) < limit:
-        _gather(search, size, limit, reducts, effort=500, rounds=5)
+        _collect(search, reducts, size, limit, _QUICK_NODES, _QUICK_ROUNDS)
 
 
-def _gather(
-    search: Search, max_size: float, limit: int, reducts: set[int], effort: float = math.inf, rounds: int | None = None
+def _collect(
+    search: Search, reducts: set[Bits], max_size: float, limit: int, nodes: float = math.inf, rounds: int | None = None
 ) -> bool:
-    """Adds to `reducts`. True if it has added all that are within the size, which are then at most `limit`."""
-    batch, known = 8, 0
+    """Adds to `reducts`. True if it has added all of up to `max_size` attributes, which are then at most `limit`."""
+    clauses, rows = search.clauses, search.table.size
+    batch, passed = _FIRST_BATCH, 0
     for _ in islice(count(), rounds):
-        search.backend.progress(f"reducts found: {len(reducts):,}; clauses: {len(search.clauses):,}")
-        most = limit if search.complete else min(limit, known + batch)
+        search.backend.progress(f"reducts found: {len(reducts):,}; clauses: {len(clauses):,}")
+        # The sets that passed before will be listed again, and need no second test.
+        wanted = limit if clauses.complete else min(limit, passed + batch)
         solver = search.hitting_sets()
         try:
-            candidates, whole = solver.within(max_size, most, effort)
+            candidates, are_all = solver.within(max_size, wanted, nodes)
         except TimeLimitError:
-            reducts.update(solver.found if search.complete else ())
+            reducts.update(solver.found if clauses.complete else ())
             raise
-        unsure = [] if search.complete else [c for c in candidates if c not in search.proven]
-        if len(unsure) * search.table.size > CHEAP_ROWS:
-            learn_all_if_cheaper(search, len(unsure))
-            if search.complete:
+        if clauses.complete:
+            reducts.update(candidates)
+            return are_all
+
+        untested = sum(AttributeSet(bits) not in search.proven for bits in candidates)
+        if not search.budget.fits(untested * rows, _RECONSIDER_SECONDS):
+            search.learn_all_if_cheaper(untested)
+            if search.clauses.complete:
                 continue
-        verdicts = search.verify(candidates, most=max(2, min(32, 1000 // max(len(unsure), 1))))
-        reducts.update(candidate for candidate, good in zip(candidates, verdicts, strict=True) if good)
-        if all(verdicts) and (whole or most == limit or len(candidates) < most):
-            return whole
-        known = sum(verdicts)
-        batch = max(min(2 * batch, CHEAP_ROWS // 8 // search.table.size), known, 8)
+        clauses_each = max(_FEWEST_CLAUSES_EACH, min(_MOST_CLAUSES_EACH, _CLAUSES_PER_ROUND // max(untested, 1)))
+        sufficient = search.sufficient(candidates, clauses_each)
+        reducts.update(reduct.bits for reduct in sufficient)
+        passed = len(sufficient)
+        could_list_more = not are_all and len(candidates) == wanted < limit
+        if passed == len(candidates) and not could_list_more:
+            return are_all
+        batch = max(min(2 * batch, search.budget.passes(rows, _BATCH_SECONDS)), passed, _FIRST_BATCH)
     return False
-
-
-class Cheapest(NamedTuple):
-    attributes: int
-    cost: int
-    lower_bound: int
-
-
-def cheapest(search: Search, start: int, costs: Sequence[int]) -> Cheapest:
-    """The optimum for the known clauses bounds the true one from below, and is it once it passes the test."""
-
-    def cost(attributes: int) -> int:
-        return sum(costs[attribute] for attribute in members(attributes))
-
-    best, floor = start, 0
-    with suppress(TimeLimitError):
-        learn_all_if_cheaper(search)
-        per_round = max(4, min(200, CHEAP_ROWS // 4 // search.table.size))
-        while floor < cost(best):
-            search.backend.progress(f"best so far {cost(best)}, lower bound {floor}")
-            solver = search.hitting_sets(costs)
-            floor = max(floor, int(solver.lower_bound()))
-            candidates, _ = solver.within(floor, 1 if search.complete else per_round)
-            if not candidates and max(costs) == 1:
-                floor += 1
-                continue
-            if not candidates:
-                optimum = solver.cheapest(cost(best) - 1, floor + 1)
-                floor = cost(best if optimum is None else optimum)
-                continue
-            verdicts = search.verify(candidates, most=16)
-            best = next((c for c, good in zip(candidates, verdicts, strict=True) if good), best)
-    return Cheapest(best, cost(best), min(floor, cost(best)))

@@ -1,78 +1,109 @@
-"""An evolutionary search for many short reducts, where there are too many to list."""
+"""A genetic search for many short reducts, where there are too many to list.
+
+The population is the shortest reducts found so far. A child takes some of the attributes of two parents, is repaired
+until it hits every known clause, and is trimmed until it is minimal. It is then tested on the whole table: if it
+passes, it is a reduct and may join the population; if not, its failure gives the next generation more clauses.
+"""
 
 import random
 
-from rsql.coded.layout import members, set_of
-from rsql.coded.table import CHEAP_ROWS
+from rsql.coded.attribute_sets import AttributeSet, set_bits
 from rsql.errors import TimeLimitError
-from rsql.reducts.exhaustive import Found, by_size, learn_all_if_cheaper
-from rsql.reducts.hitting import HittingSets
+from rsql.reducts import hitting
+from rsql.reducts.hitting import Bits, HittingSets
+from rsql.reducts.listing import Listing, shortest_first
 from rsql.reducts.search import Search
 
-_POPULATION = 60
-_GENERATIONS = 150
-_PATIENCE = 30  # generations without a better population
+# Customary sizes for a genetic search. With them it finds the shortest reduct of each of the benchmark's tables.
+_POPULATION, _GENERATIONS = 60, 150
+_PATIENCE = 30  # generations without a shorter population, after which it stops
+_FROM_ONE_PARENT = 0.4  # the chance of inheriting such an attribute: under a half, so that repair has room to differ
+
+# Each test reads the table, so a large one gets fewer: as many as take this long, but enough for a few generations.
+_TESTING_SECONDS, _FEWEST_TESTS = 5, 40
+_FEWEST_CHILDREN = 4
+_GENERATIONS_IN_HAND = 5  # a generation spends at most one part in this many of the tests that are left
+_EXPECTED_TESTS = 10 * _POPULATION  # for weighing them against comparing all pairs of rows
+_CLAUSES_EACH = 16  # from each failure; a child is repaired against the clauses, so more make fewer fail
 
 
 def genetic(
-    search: Search, start: int, seed: int, max_size: int | None = None, limit: int | None = None
-) -> tuple[Found, list[str]]:
-    """The reducts, and the options whose limits were reached.
-
-    Children are bred against the known clauses; only those that then pass on the whole table are kept.
-    """
-    rng = random.Random(seed)
-    reducts = {start}
-    # Each test reads the table, so a large one gets fewer of them.
-    tests = max(40, 50 * CHEAP_ROWS // search.table.size)
-    stopped_by = []
+    search: Search, start: AttributeSet, seed: int, max_size: int | None = None, limit: int | None = None
+) -> Listing:
+    """`start` is any reduct."""
+    reducts, stopped_by = {start.bits}, []
     try:
-        learn_all_if_cheaper(search, _POPULATION * 10)
-        solver, population, idle = search.hitting_sets(), list(reducts), 0
-        for generation in range(_GENERATIONS):
-            search.backend.progress(f"generation {generation + 1}; reducts found: {len(reducts):,}")
-            search.backend.check_time()
-            brood = _POPULATION if search.complete else max(4, min(_POPULATION, tests // 5))
-            children = list(dict.fromkeys(_breed(solver, population, rng) for _ in range(brood)))
-            children = [child for child in children if child not in reducts]
-            verdicts = search.verify(children, most=16)
-            born = [child for child, good in zip(children, verdicts, strict=True) if good]
-            reducts.update(born)
-            if not search.complete:
-                tests -= len(children)
-                solver = search.hitting_sets()
-            # Newcomers win ties, which lets the population drift across a plateau.
-            fitter = sorted(born + population, key=int.bit_count)[:_POPULATION]
-            idle = idle + 1 if list(map(int.bit_count, fitter)) == list(map(int.bit_count, population)) else 0
-            population = fitter
-            if idle > _PATIENCE or tests <= 0:
-                break
+        _evolve(search, reducts, random.Random(seed))
     except TimeLimitError:
         stopped_by.append("time_limit")
-    short = [reduct for reduct in by_size(reducts) if max_size is None or reduct.bit_count() <= max_size]
-    stopped_by += ["max_size"] * (len(short) < len(reducts)) + ["limit"] * (len(short[:limit]) < len(short))
-    return Found(short[:limit]), stopped_by
+    short = [reduct for reduct in shortest_first(reducts, search.width) if max_size is None or len(reduct) <= max_size]
+    listed = short[:limit]
+    if len(short) < len(reducts):
+        stopped_by.append("max_size")
+    if len(listed) < len(short):
+        stopped_by.append("limit")
+    return Listing(listed, stopped_by=stopped_by)
 
 
-def _breed(solver: HittingSets, population: list[int], rng: random.Random) -> int:
-    """Crosses two parents, loses some genes, repairs the child to hit every clause, and trims it."""
-    mother, father = (min(rng.choices(population, k=2), key=int.bit_count) for _ in range(2))
-    survival = rng.random()
-    genes = [a for a in members(mother | father) if rng.random() < (survival if mother & father & 1 << a else 0.4)]
-    covers, uncovered = solver.covers, (1 << len(solver.clauses)) - 1
-    for gene in genes:
-        uncovered &= ~covers[gene]
-    while uncovered:
-        options = list(members(solver.clauses[(uncovered & -uncovered).bit_length() - 1]))
-        entrants = rng.sample(options, rng.randint(1, len(options)))
-        genes.append(max(entrants, key=lambda attribute: (covers[attribute] & uncovered).bit_count()))
-        uncovered &= ~covers[genes[-1]]
-    rng.shuffle(genes)
-    for gene in list(genes):
-        alone = covers[gene]
-        for other in genes:
-            if other != gene:
-                alone &= ~covers[other]
-        if not alone:
-            genes.remove(gene)
-    return set_of(genes)
+def _evolve(search: Search, reducts: set[Bits], rng: random.Random) -> None:
+    """Adds to `reducts`, which starts as the first population."""
+    tests_left = max(_FEWEST_TESTS, search.budget.passes(search.table.size, _TESTING_SECONDS))
+    search.learn_all_if_cheaper(_EXPECTED_TESTS)
+    solver, population, stalled = search.hitting_sets(), list(reducts), 0
+    for generation in range(_GENERATIONS):
+        search.backend.progress(f"generation {generation + 1}; reducts found: {len(reducts):,}")
+        search.backend.check_time()
+        affordable = max(_FEWEST_CHILDREN, min(_POPULATION, tests_left // _GENERATIONS_IN_HAND))
+        bred = [_child(solver, population, rng) for _ in range(_POPULATION if search.clauses.complete else affordable)]
+        children = [child for child in dict.fromkeys(bred) if child not in reducts]
+        passed = [reduct.bits for reduct in search.sufficient(children, _CLAUSES_EACH)]
+        reducts.update(passed)
+        if not search.clauses.complete:
+            tests_left -= len(children)
+            solver = search.hitting_sets()
+        # Newcomers win ties, which lets the population drift across a plateau.
+        fittest = sorted(passed + population, key=int.bit_count)[:_POPULATION]
+        stalled = stalled + 1 if list(map(int.bit_count, fittest)) == list(map(int.bit_count, population)) else 0
+        population = fittest
+        if stalled > _PATIENCE or tests_left <= 0:
+            return
+
+
+def _child(solver: HittingSets, population: list[Bits], rng: random.Random) -> Bits:
+    # Each parent is the shorter of two drawn at random.
+    first, second = (min(rng.choices(population, k=2), key=int.bit_count) for _ in range(2))
+    # This chance varies from child to child, so that some stay close to their parents and some start almost afresh.
+    from_both = rng.random()
+    attributes = [
+        attribute
+        for attribute in set_bits(first | second)
+        if rng.random() < (from_both if first & second & 1 << attribute else _FROM_ONE_PARENT)
+    ]
+    _repair(solver, attributes, rng)
+    _trim(solver, attributes, rng)
+    return AttributeSet.of(attributes).bits
+
+
+def _repair(solver: HittingSets, attributes: list[int], rng: random.Random) -> None:
+    """For each clause that is missed, adds whichever of a random few of its attributes hits most such clauses."""
+    unhit = solver.all_clauses
+    for attribute in attributes:
+        unhit &= ~solver.clauses_with[attribute]
+    while unhit:
+        options = list(set_bits(solver.clauses[hitting.first(unhit)]))
+        drawn = rng.sample(options, rng.randint(1, len(options)))
+        attributes.append(max(drawn, key=lambda attribute: (solver.clauses_with[attribute] & unhit).bit_count()))
+        unhit &= ~solver.clauses_with[attributes[-1]]
+
+
+def _trim(solver: HittingSets, attributes: list[int], rng: random.Random) -> None:
+    """In random order, removes each attribute that hits no clause alone."""
+    clauses_with = solver.clauses_with
+    rng.shuffle(attributes)
+    for attribute in list(attributes):
+        hit_alone = clauses_with[attribute]
+        for other in attributes:
+            if other != attribute:
+                hit_alone &= ~clauses_with[other]
+        if not hit_alone:
+            attributes.remove(attribute)

@@ -1,106 +1,140 @@
-"""Hitting sets of clauses. Clauses and sets are ints of bits; nothing here touches a table."""
+"""Hitting sets: sets of attributes that have at least one attribute of every clause. Nothing here touches a table.
+
+The reducts are the minimal hitting sets, and there can be hundreds of thousands. For speed, this module works on bare
+`Bits`, not on `AttributeSet`. It uses them in two ways: bit i stands for attribute i, or for the i-th of a list of
+clauses or sets. `transposed` goes from the first to the second, after which one AND asks about a whole list at once.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from rsql.coded.layout import members
+from rsql.coded.attribute_sets import set_bits
+
+Bits = int
+
+_NODES_PER_TICK = 256  # about a millisecond of search
+# How many clauses a node looks at to choose its branches. Looking costs about as much as a needless branch does.
+_CLAUSES_TO_COMPARE = 8
+_CLAUSES_TO_INTERSECT = 40  # more for the last attribute, where each clause rules options out
 
 
-def transposed(sets: Sequence[int], width: int) -> list[int]:
-    """For each attribute, the bits of the sets that contain it."""
+def _all(count: int) -> Bits:
+    return (1 << count) - 1
+
+
+def first(bits: Bits) -> int:
+    """The position of the lowest bit that is set."""
+    return (bits & -bits).bit_length() - 1
+
+
+def transposed(sets: Sequence[Bits], width: int) -> list[Bits]:
+    """For each attribute, which of the sets contain it."""
     if not sets:
         return [0] * width
+    # As text, one column of the matrix is a slice with a stride.
     text = "".join(format(bits, f"0{width}b") for bits in reversed(sets))
     return [int(text[width - 1 - attribute :: width], 2) for attribute in range(width)]
 
 
-def most_frequent(clauses: Iterable[int]) -> int:
-    """The attributes in the most clauses, counted in binary for all attributes at once."""
-    planes: list[int] = []
+def most_frequent(clauses: Iterable[Bits]) -> Bits:
+    """The attributes that are in the most clauses."""
+    # All attributes are counted at once, in binary: digits[k] has the attributes whose count has bit k set.
+    digits: list[Bits] = []
     for carry in clauses:
-        for at, plane in enumerate(planes):
-            planes[at], carry = plane ^ carry, plane & carry
+        for place, digit in enumerate(digits):
+            digits[place], carry = digit ^ carry, digit & carry
             if not carry:
                 break
         else:
-            planes.append(carry)
-    best = planes[-1]
-    for plane in reversed(planes):
-        best = best & plane or best
+            digits.append(carry)
+    # From the highest digit down, keep those that have it, if any does.
+    best = digits[-1]
+    for digit in reversed(digits):
+        best = best & digit or best
     return best
 
 
-def minimal(clauses: Collection[int]) -> list[int]:
-    """The clauses that contain no other, shortest first."""
+def minimal(clauses: Collection[Bits]) -> list[Bits]:
+    """The clauses that contain no other, shortest first. The rest say nothing more."""
     ordered = sorted(clauses, key=lambda clause: (clause.bit_count(), clause))
-    holders = transposed(ordered, max([1, *map(int.bit_length, ordered)]))
-    kept, remaining = [], (1 << len(ordered)) - 1
+    clauses_with = transposed(ordered, max([1, *map(int.bit_length, ordered)]))
+    kept, remaining = [], _all(len(ordered))
     while remaining:
         shortest = remaining & -remaining
         kept.append(ordered[shortest.bit_length() - 1])
         supersets = remaining = remaining ^ shortest
-        for attribute in members(kept[-1]):
-            if not (supersets := supersets & holders[attribute]):
+        for attribute in set_bits(kept[-1]):
+            supersets &= clauses_with[attribute]
+            if not supersets:
                 break
         remaining ^= supersets
     return kept
 
 
-def minimal_among(sets: Sequence[int], clauses: Collection[int], width: int) -> int:
-    """The bits of those `sets` that are minimal hitting sets of the clauses."""
-    holders = transposed(sets, width)
-    good, needed = (1 << len(sets)) - 1, [0] * width
+def minimal_among(sets: Sequence[Bits], clauses: Collection[Bits], width: int) -> Bits:
+    """Which of the `sets` are minimal hitting sets: they hit every clause, and each member alone hits some clause."""
+    sets_with = transposed(sets, width)
+    good = _all(len(sets))
+    sets_needing = [0] * width
     for clause in clauses:
-        once = twice = 0
-        for attribute in members(clause):
-            twice |= once & holders[attribute]
-            once |= holders[attribute]
-        good &= once
-        for attribute in members(clause):
-            needed[attribute] |= holders[attribute] & ~twice
+        hit = hit_twice = 0
+        for attribute in set_bits(clause):
+            hit_twice |= hit & sets_with[attribute]
+            hit |= sets_with[attribute]
+        good &= hit
+        for attribute in set_bits(clause):
+            sets_needing[attribute] |= sets_with[attribute] & ~hit_twice
     for attribute in range(width):
-        good &= ~holders[attribute] | needed[attribute]
+        good &= ~sets_with[attribute] | sets_needing[attribute]
     return good
 
 
-# A set, its cost, the clauses that each member alone hits, the clauses left, and the attributes left.
-_Node = tuple[int, int, list[int], int, int]
+# A node of the search: the attributes chosen; their cost; for each of them, the clauses that it alone hits; the clauses
+# not yet hit; and the attributes that may still be added. A plain tuple, since millions are made.
+_Node = tuple[Bits, int, list[Bits], Bits, Bits]
 
 
 class _Stop(Exception):
-    pass
+    """The search has found, or spent, as much as it may."""
 
 
 class HittingSets:
-    """Lists minimal hitting sets by MMCS (Murakami and Uno), with a bound on their cost."""
+    """Lists minimal hitting sets by Murakami and Uno's MMCS, with a bound on their cost.
 
-    def __init__(self, clauses: Sequence[int], costs: Sequence[int], tick: Callable[[], None]) -> None:
+    It searches depth first. A node takes a clause that is not yet hit, and has a branch for each of its attributes.
+    Each branch forbids the attributes of the branches before it, so no set is met twice. A branch ends as soon as some
+    chosen attribute no longer hits a clause alone, since no superset could then be minimal, or as soon as the clauses
+    left are sure to cost too much.
+    """
+
+    def __init__(self, clauses: Sequence[Bits], costs: Sequence[int], tick: Callable[[], None]) -> None:
         """`clauses` are best given shortest first. `tick` is called now and then, and may raise."""
         self.clauses, self.costs, self.tick = clauses, costs, tick
-        self.covers = transposed(clauses, len(costs))
-        self.least_cost = min(costs, default=1)
-        self.found: list[int] = []  # by the latest search, even if `tick` ended it
+        self.clauses_with = transposed(clauses, len(costs))
+        self.all_clauses = _all(len(clauses))
+        self.found: list[Bits] = []  # by the latest search, even if `tick` ended it
+        self._least_cost = min(costs, default=1)
 
-    def cost(self, attributes: int) -> int:
-        return sum(self.costs[attribute] for attribute in members(attributes))
+    def cost(self, attributes: Bits) -> int:
+        return sum(self.costs[attribute] for attribute in set_bits(attributes))
 
-    def within(self, bound: float, most: int, effort: float = math.inf) -> tuple[list[int], bool]:
-        """Up to `most` sets that cost at most `bound`, and whether there are no more. `effort` bounds the nodes."""
+    def within(self, bound: float, most: int, nodes: float = math.inf) -> tuple[list[Bits], bool]:
+        """Up to `most` sets that cost at most `bound`, and whether there are no more. It visits at most `nodes`."""
         found = self.found = []
 
-        def keep(attributes: int) -> float:
+        def keep(attributes: Bits) -> float:
             if len(found) == most:
                 raise _Stop
             found.append(attributes)
             return bound
 
-        return found, self._search(bound, keep, effort)
+        return found, self._search(bound, keep, nodes)
 
-    def cheapest(self, bound: float, floor: float) -> int | None:
+    def cheapest(self, bound: float, floor: float) -> Bits | None:
         """The cheapest set that costs at most `bound`, given that none costs less than `floor`."""
         found = self.found = []
 
-        def keep(attributes: int) -> float:
+        def keep(attributes: Bits) -> float:
             found.append(attributes)
             if self.cost(attributes) <= floor:
                 raise _Stop
@@ -109,72 +143,75 @@ class HittingSets:
         self._search(bound, keep, math.inf)
         return found[-1] if found else None
 
-    def lower_bound(self, uncovered: int = -1, allowed: int = -1, enough: float = math.inf) -> float:
-        """Clauses that share no attribute each need one of their own."""
-        uncovered &= (1 << len(self.clauses)) - 1
+    def lower_bound(self, unhit: Bits = -1, allowed: Bits = -1, enough: float = math.inf) -> float:
+        """The least that it costs to hit these clauses with these attributes; by default all. It stops past `enough`.
+
+        Clauses that share no attribute each need one of their own.
+        """
+        unhit &= self.all_clauses
         total: float = 0
-        while uncovered and total <= enough:
+        while unhit and total <= enough:
             cheapest = math.inf
-            for attribute in members(self.clauses[(uncovered & -uncovered).bit_length() - 1] & allowed):
-                uncovered &= ~self.covers[attribute]
+            for attribute in set_bits(self.clauses[(unhit & -unhit).bit_length() - 1] & allowed):
+                unhit &= ~self.clauses_with[attribute]
                 cheapest = min(cheapest, self.costs[attribute])
             total += cheapest
         return total
 
-    def _branches(self, uncovered: int, allowed: int, last: bool) -> int:
-        """The options of a clause with few of them; if only one more can be added, those common to several."""
-        best = common = allowed
-        for _ in range(40 if last else 8):
-            lowest = uncovered & -uncovered
+    def _branches(self, unhit: Bits, allowed: Bits, is_last: bool) -> Bits:
+        """The attributes to try: those of a short clause or, if only one more fits, those in several clauses."""
+        fewest = common = allowed
+        for _ in range(_CLAUSES_TO_INTERSECT if is_last else _CLAUSES_TO_COMPARE):
+            lowest = unhit & -unhit
             options = self.clauses[lowest.bit_length() - 1] & allowed
             common &= options
-            if options.bit_count() < best.bit_count():
-                best = options
-            uncovered ^= lowest
-            if not uncovered or (not common if last else best.bit_count() < 2):
+            if options.bit_count() < fewest.bit_count():
+                fewest = options
+            unhit ^= lowest
+            if not unhit or (not common if is_last else fewest.bit_count() < 2):
                 break
-        return common if last else best
+        return common if is_last else fewest
 
-    def _search(self, bound: float, keep: Callable[[int], float], effort: float) -> bool:
-        covers, costs, nodes = self.covers, self.costs, 0
+    def _search(self, bound: float, keep: Callable[[Bits], float], most_nodes: float) -> bool:
+        """Gives each set to `keep`, which returns the bound from then on. False if the search was stopped."""
+        clauses_with, costs, nodes = self.clauses_with, self.costs, 0
 
         def children(node: _Node) -> Iterator[_Node]:
             nonlocal nodes
-            chosen, spent, critical, uncovered, allowed = node
+            chosen, spent, hit_alone, unhit, allowed = node
             nodes += 1
-            if nodes % 256 == 0:
+            if nodes % _NODES_PER_TICK == 0:
                 self.tick()
-            if nodes > effort:
+            if nodes > most_nodes:
                 raise _Stop
-            last = bound - spent < 2 * self.least_cost
-            if not last and bound < math.inf and spent + self.lower_bound(uncovered, allowed, bound - spent) > bound:
+            is_last = bound - spent < 2 * self._least_cost
+            if not is_last and bound < math.inf and spent + self.lower_bound(unhit, allowed, bound - spent) > bound:
                 return
-            options = self._branches(uncovered, allowed, last)
-            order: Iterable[int] = members(options)
+            order: Iterable[int] = set_bits(self._branches(unhit, allowed, is_last))
             if bound < math.inf:
-                order = sorted(order, key=lambda a: -(covers[a] & uncovered).bit_count() / (costs[a] + 1e-9))
+                # The most clauses for the cost first, which finds cheap sets early. A cost may be 0.
+                order = sorted(order, key=lambda a: -(clauses_with[a] & unhit).bit_count() / (costs[a] + 1e-9))
             for attribute in order:
                 allowed &= ~(1 << attribute)
                 if spent + costs[attribute] > bound:
                     continue
-                # Each member must keep a clause that it alone hits, or the set is not minimal.
-                missed = ~covers[attribute]
-                still = [own & missed for own in critical]
-                if all(still):
-                    still.append(uncovered & ~missed)
-                    spending = spent + costs[attribute]
-                    yield chosen | 1 << attribute, spending, still, uncovered & missed, allowed
+                missed = ~clauses_with[attribute]
+                still_alone = [clauses & missed for clauses in hit_alone]
+                if all(still_alone):
+                    still_alone.append(unhit & ~missed)
+                    yield chosen | 1 << attribute, spent + costs[attribute], still_alone, unhit & missed, allowed
 
         # A stack in place of recursion, since a wide table's reducts can be thousands of attributes deep.
-        root: _Node = 0, 0, [], (1 << len(self.clauses)) - 1, (1 << len(costs)) - 1
+        root: _Node = 0, 0, [], self.all_clauses, _all(len(costs))
         stack: list[Iterator[_Node]] = [iter([root])] if bound >= 0 else []
         try:
             while stack:
                 for node in stack[-1]:
-                    if node[3]:
+                    chosen, _, _, unhit, _ = node
+                    if unhit:
                         stack.append(children(node))
                         break
-                    bound = keep(node[0])
+                    bound = keep(chosen)
                 else:
                     stack.pop()
         except _Stop:

@@ -1,199 +1,150 @@
-"""What every search asks of a table: is this set enough, and if not, which rows show it?"""
+"""What every search asks of a table: is this set of attributes sufficient, and if not, why not?
+
+A set is sufficient if it preserves the measure. A test that fails returns pairs of rows that the set confuses, and the
+attributes on which a pair differs are a clause. Every sufficient set must hit every clause, so a set that misses a
+known one fails with no query. Searches therefore try hitting sets of the clauses seen so far, and learn more from
+each failure. Only the clauses that matter are ever found, and nothing compares all pairs of a large table.
+
+With ε, a set is sufficient if its loss is low enough. No pair of rows can show that it is not, so the clause from a
+failure is simply all the other attributes.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from itertools import compress
 
-from rsql.coded import scores
-from rsql.coded.conflicts import Conflict, ConflictFinder
-from rsql.coded.labels import labeller
-from rsql.coded.layout import members, set_of
-from rsql.coded.table import CHEAP_ROWS, Coded
-from rsql.coded.tolerance import Tolerance, ToleranceFinder, require_defined
+from rsql.coded.attribute_sets import EMPTY, AttributeSet, each_alone
+from rsql.coded.table import CodedTable
 from rsql.queries.text import batches
-from rsql.reducts import hitting
+from rsql.reducts.clauses import Clauses
+from rsql.reducts.hitting import Bits, HittingSets
+from rsql.relations.base import Relation
+from rsql.relations.conflicts import Conflict
 
-
-class Step(NamedTuple):
-    action: str  # keep, core, add or drop
-    attribute: int
-    loss: int | None = None  # of the set so far, where the method scores exactly
+# The core is found by leaving out each attribute in turn if that takes no longer than this, and else by groups.
+_CORE_AT_ONCE_SECONDS = 0.2
+_CORE_AT_ONCE_WIDTH = 100  # where a query costs more than the rows do, up to this many attributes go in one
+_GROUP_PARTS = 4  # a group that is needed is split into this many: fewer rounds than halving, for few more tests
+_WITNESS_CHOICES = 8  # pairs to find for each witness, so that a close one is among them
+# Comparing all pairs of rows is always worth this long, and never worth longer than the second.
+_ALL_PAIRS_ALWAYS_SECONDS, _ALL_PAIRS_NEVER_SECONDS = 0.015, 12.5
 
 
 class Search:
-    """Tests attribute sets against the whole table, and remembers the clauses that failed tests reveal."""
+    def __init__(self, relation: Relation, epsilon: Fraction = Fraction(0), keep: AttributeSet = EMPTY) -> None:
+        """Every sufficient set must have the attributes in `keep`."""
+        self.relation, self.epsilon, self.keep = relation, epsilon, keep
+        self.table, self.backend, self.budget = relation.table, relation.table.backend, relation.table.backend.budget
+        self.everything, self.width = self.table.everything, self.table.width
+        self.proven = {self.everything}  # sets that are known to be sufficient
+        self.clauses = Clauses()
+        for alone in each_alone(keep):
+            self.clauses.add(alone)
 
-    def __init__(
-        self,
-        table: Coded,
-        measure: str,
-        keys_only: bool = False,
-        tolerant: bool = False,
-        epsilon: Fraction = Fraction(0),
-        keep: int = 0,
-    ) -> None:
-        self.table, self.keys_only, self.epsilon, self.keep = table, keys_only, epsilon, keep
-        self.measure = "granularity" if keys_only else measure
-        self.backend, self.everything = table.backend, table.layout.everything
-        self.width = len(table.layout.fields)
-        if tolerant:
-            require_defined(measure)
-        self.tolerance = Tolerance(table, keys_only) if tolerant else None
-        self.clauses: dict[int, Conflict | None] = {1 << attribute: None for attribute in members(keep)}
-        self.complete = False  # the clauses imply every other, so that tests need no query
-        self.proven = {self.everything}
-
-    def on(self, table: Coded) -> "Search":
+    def on(self, table: CodedTable) -> "Search":
         """The same question about other rows."""
-        return Search(table, self.measure, self.keys_only, self.tolerance is not None, self.epsilon, self.keep)
+        return Search(self.relation.on(table), self.epsilon, self.keep)
 
     @cached_property
-    def finder(self) -> ConflictFinder | ToleranceFinder:
-        if self.tolerance:
-            return ToleranceFinder(self.tolerance, self.measure)
-        return ConflictFinder(self.table if self.keys_only else labeller(self.table, self.measure)(self.table))
-
-    def unsettled(self, attributes: int, suspects: Coded | None = None) -> Coded:
-        """The labelled rows in blocks that `attributes` leaves with several labels.
-
-        `suspects` saves time: the rows that some subset of `attributes` leaves with several decisions.
-        """
-        if "finder" in vars(self) or self.keys_only:
-            return self.finder.table.mixed(attributes)
-        # Inconsistent rows are among the mixed ones, which saves grouping the whole table by all of C.
-        mixed = suspects or self.table
-        mixed = mixed.mixed(attributes) if mixed.size else mixed
-        label = labeller(mixed, self.measure)
-        self.finder = ConflictFinder(label(self.table))
-        return mixed if self.finder.table is self.table else label(mixed).mixed(attributes)
-
-    def losses(self, sets: Sequence[int], measure: str | None = None, table: Coded | None = None) -> list[int]:
-        if self.tolerance:
-            return self.tolerance.losses(sets, measure or self.measure)
-        return scores.losses(table or self.table, sets, measure or self.measure)
-
-    def ambiguous_rows(self, attributes: int) -> int:
-        """How many rows look like one with another decision or, with no decision, like any other row."""
-        if not self.keys_only:
-            return self.losses([attributes], "dependency")[0]
-        if self.tolerance:
-            return self.tolerance.repeated_rows(attributes)
-        return scores.repeated_rows(self.table, attributes)
-
-    @cached_property
-    def target(self) -> int:
-        """The highest loss that a sufficient set may have."""
+    def highest_loss(self) -> int:
+        """That a sufficient set may have."""
         if not self.epsilon:
-            return self.losses([self.everything])[0]
-        best, worst = self.losses([self.everything, 0])
+            return self.relation.losses([self.everything])[0]
+        best, worst = self.relation.losses([self.everything, EMPTY])
         return best + math.floor(self.epsilon * (worst - best))
 
-    def learn(self, conflicts: Iterable[Conflict]) -> None:
-        for conflict in conflicts:
-            self.clauses[conflict.clause] = self.clauses.get(conflict.clause) or conflict
+    def test(self, sets: Sequence[AttributeSet], clauses_each: int = 1) -> list[bool]:
+        """Whether each set is sufficient. It learns up to `clauses_each` from each one that fails on the table."""
+        plausible = list(filter(self.clauses.are_hit_by, sets))
+        verdicts = dict(zip(plausible, self._test_on_table(plausible, clauses_each), strict=True))
+        return [verdicts.get(attributes, False) for attributes in sets]
 
-    def verify(self, sets: Sequence[int], most: int = 1) -> list[bool]:
-        """Whether each set is sufficient, for sets that hit every known clause. Learns `most` from a failure."""
-        if self.complete:
+    def sufficient(self, hitting_sets: Sequence[Bits], clauses_each: int) -> list[AttributeSet]:
+        """Those of a solver's sets that pass the test. They are known to hit every clause so far."""
+        sets = list(map(AttributeSet, hitting_sets))
+        return list(compress(sets, self._test_on_table(sets, clauses_each)))
+
+    def _test_on_table(self, sets: Sequence[AttributeSet], clauses_each: int) -> list[bool]:
+        if self.clauses.complete:
             return [True] * len(sets)
-        unsure = [attributes for attributes in dict.fromkeys(sets) if attributes not in self.proven]
-        if unsure and self.epsilon:
-            for attributes, loss in zip(unsure, self.losses(unsure), strict=True):
-                if loss <= self.target:
+        untested = [attributes for attributes in dict.fromkeys(sets) if attributes not in self.proven]
+        if untested and self.epsilon:
+            for attributes, loss in zip(untested, self.relation.losses(untested), strict=True):
+                if loss <= self.highest_loss:
                     self.proven.add(attributes)
                 else:
-                    self.clauses[self.everything & ~attributes] = None
-        elif unsure:
-            for attributes, conflicts in zip(unsure, self.finder.find(unsure, most), strict=True):
-                self.learn(conflicts)
+                    self.clauses.add(self.everything - attributes)
+        elif untested:
+            for attributes, conflicts in zip(untested, self.relation.conflicts(untested, clauses_each), strict=True):
+                self.clauses.learn(conflicts)
                 if not conflicts:
                     self.proven.add(attributes)
         return [attributes in self.proven for attributes in sets]
 
-    def test(self, sets: Sequence[int], most: int = 1) -> list[bool]:
-        """Whether each set is sufficient."""
-        hopeful = [attributes for attributes in sets if all(map(attributes.__and__, self.clauses))]
-        verdicts = dict(zip(hopeful, self.verify(hopeful, most), strict=True))
-        return [verdicts.get(attributes, False) for attributes in sets]
+    def core(self, reduct: AttributeSet | None = None) -> AttributeSet:
+        """The attributes without which all the others are not sufficient. They lie inside any `reduct` that is known.
 
-    def core(self, reduct: int | None = None) -> int:
-        """Tries leaving out whole groups of attributes, and splits only the groups that are missed.
-
-        The core lies inside any `reduct`, so knowing one spares the other attributes.
+        On a large table, whole groups are left out at a time, and only a group that is needed is split further.
         """
-        at_once = self.table.size * self.width * len(self.table.layout.words) <= 2 * CHEAP_ROWS
-        at_once |= self.backend.query_cost > self.table.size and self.width <= 100
-        suspects = list(members(self.everything if reduct is None else reduct))
-        core, groups = 0, list(batches(suspects, 1 if at_once else max(-(-len(suspects) // 2), 1)))
+        suspects = list(self.everything if reduct is None else reduct)
+        each_in_turn = self.table.size * self.width * len(self.table.layout.words)
+        at_once = self.budget.fits(each_in_turn, _CORE_AT_ONCE_SECONDS) or (
+            self.budget.queries_worth(self.table.size) < 1 and self.width <= _CORE_AT_ONCE_WIDTH
+        )
+        core, groups = EMPTY, _split(suspects, len(suspects) if at_once else 2)
         while groups:
             self.backend.progress(f"finding the core; columns in doubt: {sum(map(len, groups))}")
-            spared = self.test([self.everything & ~set_of(group) for group in groups])
-            missed = [group for group, spare in zip(groups, spared, strict=True) if not spare]
-            core |= set_of(group[0] for group in missed if len(group) == 1)
-            groups = [part for group in missed if len(group) > 1 for part in batches(group, -(-len(group) // 4))]
+            can_spare = self.test([self.everything - AttributeSet.of(group) for group in groups])
+            needed = [group for group, spare in zip(groups, can_spare, strict=True) if not spare]
+            core |= AttributeSet.of(group[0] for group in needed if len(group) == 1)
+            groups = [part for group in needed if len(group) > 1 for part in _split(group, _GROUP_PARTS)]
         return core
 
-    def prune(self, chosen: Sequence[int]) -> list[int]:
-        """The attributes to drop from a sufficient set, earliest first, to leave a reduct."""
-        attributes, suspects, dropped = set_of(chosen), list(chosen), []
+    def redundant(self, order: Sequence[int]) -> list[int]:
+        """The attributes to drop from a sufficient set to leave a reduct, trying the earliest in `order` first."""
+        attributes, suspects, dropped = AttributeSet.of(order), list(order), []
         while suspects:
             self.backend.progress(f"proving that each column is needed: {len(suspects)} to go")
-            spared = self.test([attributes & ~(1 << attribute) for attribute in suspects])
-            # An attribute that a set needs, its subsets need too.
-            suspects = [attribute for attribute, spare in zip(suspects, spared, strict=True) if spare]
+            can_spare = self.test([attributes.minus(attribute) for attribute in suspects])
+            # An attribute that a set needs, its subsets need too, so it is never tested again.
+            suspects = [attribute for attribute, spare in zip(suspects, can_spare, strict=True) if spare]
             if suspects:
                 dropped.append(suspects.pop(0))
-                attributes &= ~(1 << dropped[-1])
+                attributes = attributes.minus(dropped[-1])
         return dropped
 
-    def witnesses(self, attributes: int) -> dict[int, Conflict]:
-        """For each attribute that has one, two rows that only it tells apart."""
-        found = {
-            (clause & attributes).bit_length() - 1: conflict
-            for clause, conflict in self.clauses.items()
-            if conflict and (clause & attributes).bit_count() == 1
-        }
-        lacking = [attribute for attribute in members(attributes) if attribute not in found]
-        searched = self.finder.find([attributes & ~(1 << attribute) for attribute in lacking], 8) if lacking else []
+    def witnesses(self, attributes: AttributeSet) -> dict[int, Conflict]:
+        """For each of a set's attributes that has one, two rows that only it tells apart."""
+        found = {}
+        for conflict in self.clauses.conflicts():
+            if len(telling := conflict.clause & attributes) == 1:
+                found[min(telling)] = conflict
+        lacking = [attribute for attribute in attributes if attribute not in found]
+        searched = self.relation.conflicts(list(map(attributes.minus, lacking)), _WITNESS_CHOICES) if lacking else []
         for attribute, conflicts in zip(lacking, searched, strict=True):
-            if told := [conflict for conflict in conflicts if conflict.clause >> attribute & 1]:
-                found[attribute] = told[0]
+            if told_apart := [conflict for conflict in conflicts if attribute in conflict.clause]:
+                found[attribute] = told_apart[0]
         return dict(sorted(found.items()))
 
-    @property
-    def pair_cost(self) -> float:
-        """The work of comparing every row with every other, in rows grouped."""
-        return math.inf if self.epsilon else self.table.size**2 / 2 * len(self.table.layout.words)
+    def learn_all_if_cheaper(self, sets_to_test: int = 0) -> None:
+        """Takes every clause from one self-join, if that costs less than testing so many sets one by one."""
+        if self.epsilon or self.clauses.complete:
+            return
+        budget, all_pairs = self.budget, self.table.size**2 / 2 * len(self.table.layout.words)
+        is_cheaper = all_pairs <= sets_to_test * self.table.size and budget.fits(all_pairs, _ALL_PAIRS_NEVER_SECONDS)
+        if is_cheaper or budget.fits(all_pairs, _ALL_PAIRS_ALWAYS_SECONDS):
+            from rsql.reducts.all_pairs import minimal_clauses  # numpy is slow to import
 
-    def learn_all(self) -> None:
-        """Takes every clause from one self-join: for small tables with too many reducts to test one by one."""
-        from rsql.reducts.differences import minimal_differences
+            self.backend.progress("comparing all pairs of rows")
+            self.clauses.complete_with([*minimal_clauses(self.relation), *each_alone(self.keep)])
 
-        self.backend.progress("comparing all pairs of rows")
-        flags = minimal_differences(self.backend, self.finder.all_differences())
-        known = self.clauses
-        clauses = hitting.minimal({*map(self.table.layout.nonzero, flags), *(1 << a for a in members(self.keep))})
-        self.clauses, self.complete = {clause: known.get(clause) for clause in clauses}, True
-
-    def hitting_sets(self, costs: Sequence[int] | None = None) -> hitting.HittingSets:
-        if not self.complete:
-            self.clauses = {clause: self.clauses[clause] for clause in hitting.minimal(self.clauses)}
-        return hitting.HittingSets(list(self.clauses), costs or [1] * self.width, self.backend.check_time)
+    def hitting_sets(self, costs: Sequence[int] | None = None) -> HittingSets:
+        """A solver for the clauses known now. Each attribute costs 1, unless there are `costs`."""
+        self.clauses.simplify()
+        return HittingSets(self.clauses.bits, costs or [1] * self.width, self.backend.check_time)
 
 
-def outcome(steps: Iterable[Step]) -> list[int]:
-    """The attributes that the steps leave, in the order in which they were added."""
-    chosen: list[int] = []
-    for step in steps:
-        if step.action == "drop":
-            chosen.remove(step.attribute)
-        else:
-            chosen.append(step.attribute)
-    return chosen
-
-
-def opening(search: Search, core: int = 0) -> list[Step]:
-    kept = [Step("keep", attribute) for attribute in members(search.keep)]
-    return kept + [Step("core", attribute) for attribute in members(core & ~search.keep)]
+def _split(items: Sequence[int], parts: int) -> list[Sequence[int]]:
+    return list(batches(items, math.ceil(len(items) / parts))) if items else []

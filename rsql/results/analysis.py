@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from rsql.output.data import Names
-from rsql.output.document import Block, Grid, Text, listing, percent, plural
+from rsql.output.document import Block, Grid, Text, percent
+from rsql.output.result import Result, hidden
 from rsql.prepare.roles import Role
-from rsql.prepare.values import order, show
-from rsql.results.base import Result, hidden
 from rsql.results.measures import AttributeSignificance, Bin, DecisionClass
 from rsql.results.reducts import CurvePoint, Witness, core_sentence
 from rsql.results.rules import rule_grid
-from rsql.rules.rule import Rule
+from rsql.rules.models.rule import Rule
+from rsql.values.names import Names
+from rsql.values.spelling import order, show
+from rsql.values.wording import listing, plural
 
 
 class ConflictingBlock(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from rsql.output.document import Grid, Text
+from rsql.output.result import Result
 from rsql.output.visuals import Part
 from rsql.results import pictures
 from rsql.results.analysis import Analysis
-from rsql.results.base import Result
 from rsql.results.measures import Discretization, Measures, Significance
 from rsql.results.reducts import Reduct, Reducts
 from rsql.results.report import report

@@ -6,12 +6,13 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rsql.output import data, files
-from rsql.output.data import Names
-from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, listing, number, percent, plural, shortened
-from rsql.prepare import stored
-from rsql.prepare.values import show
-from rsql.results.base import Printer, Result, hidden
-from rsql.results.rows import RowResult
+from rsql.output.document import Block, Figure, Grid, Text, count, number, percent, shortened
+from rsql.output.result import Printer, Result, hidden
+from rsql.session.rows import RowResult
+from rsql.values import stored
+from rsql.values.names import Names
+from rsql.values.spelling import show
+from rsql.values.wording import agreeing, listing, plural
 
 
 class DecisionClass(NamedTuple):

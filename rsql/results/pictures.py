@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from rsql.output.data import Names
-from rsql.output.document import Grid, Text, count, number, percent, plural
+from rsql.output.document import Grid, Text, count, number, percent
 from rsql.output.visuals import SERIES, Bar, Curves, Dot, Group, Legend, Part, Table
-from rsql.prepare.values import show
 from rsql.results.measures import AttributeSignificance, Bin, DecisionClass, bin_grid
 from rsql.results.reducts import CurvePoint, curve_grid
+from rsql.values.names import Names
+from rsql.values.spelling import show
+from rsql.values.wording import plural
 
 _CLASSES = 30
 _COLUMNS = 60

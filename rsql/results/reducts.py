@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from rsql.output.data import Names
-from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, listing, number, percent, plural, shortened
-from rsql.prepare.values import show
-from rsql.results.base import Result
+from rsql.output.document import Block, Figure, Grid, Text, count, number, percent, shortened
+from rsql.output.result import Result
+from rsql.values.names import Names
+from rsql.values.spelling import show
+from rsql.values.wording import agreeing, listing, plural
 
 _LIMITS = {"limit": "--limit", "max_size": "--max-size", "time_limit": "the time limit (--time-limit)"}
 _INTERVAL = r"\[.+, .+\)"

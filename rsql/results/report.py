@@ -2,13 +2,14 @@
 
 import os
 
-from rsql.output.document import Grid, Text, count, listing, percent, plural
+from rsql.output.document import Grid, Text, count, percent
 from rsql.output.visuals import Part, Section, Sql, Table, Tile, Tiles
-from rsql.prepare.values import show
 from rsql.results import pictures
 from rsql.results.analysis import Analysis
 from rsql.results.reducts import core_sentence, witness_grid
 from rsql.results.rules import rule_grid
+from rsql.values.spelling import show
+from rsql.values.wording import listing, plural
 
 _RULES = 200
 _ROLES = 100

@@ -7,12 +7,13 @@ from typing import Any
 
 from rsql.errors import require
 from rsql.output import data, files
-from rsql.output.document import Block, Figure, Grid, Text, agreeing, count, percent, plural, shortened
-from rsql.prepare.values import show
-from rsql.results.base import Result, hidden
-from rsql.results.rows import RowResult
-from rsql.rules.model import Model
-from rsql.rules.rule import Rule
+from rsql.output.document import Block, Figure, Grid, Text, count, percent, shortened
+from rsql.output.result import Result, hidden
+from rsql.rules.models.model import Model
+from rsql.rules.models.rule import Rule
+from rsql.session.rows import RowResult
+from rsql.values.spelling import show
+from rsql.values.wording import agreeing, plural
 
 
 def rule_grid(rules: Sequence[tuple[int, Rule]]) -> Grid:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rsql.queries.dialects import Kind
+from rsql.values.kinds import Kind
 
 
 class Column(NamedTuple):

@@ -7,9 +7,9 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
 
-from rsql.backends.duck import DuckDBBackend
-from rsql.backends.duck_trials import every_value
-from rsql.backends.reads import Reads
+from rsql.engines.duckdb.backend import DuckDBBackend
+from rsql.engines.duckdb.trials import every_value
+from rsql.engines.reads import Reads
 from rsql.errors import InputError, require
 from rsql.sources import paths
 from rsql.sources.source import ReadOptions, Source
@@ -48,10 +48,10 @@ def _open(backend: DuckDBBackend, found: list[paths.Found], options: ReadOptions
         f"--sheet is for workbooks, and {formats[kind]} is not one",
     )
     if kind == "parquet":
-        from rsql.sources.parquet import open_parquet
+        from rsql.sources.parquet.files import open_parquet
 
         return open_parquet(backend, found, title, options.text_columns)
-    from rsql.sources.text_files import open_text_files
+    from rsql.sources.text.files import open_text_files
 
     return open_text_files(backend, found, kind, options, title)
 

@@ -5,13 +5,14 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from rsql.backends.base import first_line
-from rsql.backends.duck import DuckDBBackend
+from rsql.engines.base import first_line
+from rsql.engines.duckdb.backend import DuckDBBackend
 from rsql.errors import InputError, require
 from rsql.sources import stand_ins
+from rsql.sources.column import Column
 from rsql.sources.names import at_most_three, by_position, distinct_names
 from rsql.sources.pandas_columns import as_text, from_pandas
-from rsql.sources.source import Column, Source
+from rsql.sources.source import Source
 
 
 def open_frame(backend: DuckDBBackend, frame: object) -> Source:

@@ -7,9 +7,9 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from rsql.backends.lakes import refuse_lakes
+from rsql.engines.duckdb.dialect import DuckDB
+from rsql.engines.lakes import refuse_lakes
 from rsql.errors import InputError
-from rsql.queries.dialects import DIALECTS
 
 STDIN = "-"
 COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz")
@@ -107,7 +107,7 @@ def _would_list(root: str, folder: str, name: str) -> bool:
 
 def as_sql(files: list[str]) -> str:
     """An argument for DuckDB's readers, which would take a name like i[1].csv for a pattern."""
-    names = [DIALECTS["duckdb"].string(glob.escape(file)) for file in files]
+    names = [DuckDB().string(glob.escape(file)) for file in files]
     return names[0] if len(names) == 1 else f"[{', '.join(names)}]"
 
 

@@ -2,21 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from rsql.errors import InputError, unknown
-from rsql.sources.column import Column as Column
+from rsql.sources.cells import Cells
+from rsql.sources.column import Column
 
 # A reader that has seen a column's distinct values hands them on when there are at most this many.
 FEW_VALUES = 256
-
-
-class Cells(NamedTuple):
-    """A very wide source one cell at a time, since DuckDB takes seconds to plan thousands of columns."""
-
-    row_id: str  # an expression over the relation: a distinct integer for each row
-    texts: str  # an expression over the relation: the row's raw cells, as a VARCHAR[] with no NULL in it
-    spellings: Sequence[Mapping[str, Any] | None]  # for each column with few values: raw cell to value
 
 
 @dataclass(frozen=True)

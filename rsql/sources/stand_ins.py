@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rsql.backends.base import Backend
+from rsql.engines.base import Backend
 from rsql.sources.column import Column
 from rsql.values.arrow import NANOSECONDS
 from rsql.values.kinds import DECIMAL_DIGITS

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from rsql.backends.base import Backend
+from rsql.engines.base import Backend
 from rsql.queries import translated_queries, user_sql
-from rsql.sources.source import Column, Source
+from rsql.sources.column import Column
+from rsql.sources.source import Source
 
 
 def open_table(backend: Backend, text: str) -> Source:

@@ -1,0 +1,1 @@
+"""Engines: each has a folder with its dialect and, if rsql runs on it, its backend."""

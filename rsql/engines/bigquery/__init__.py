@@ -1,0 +1,1 @@
+"""BigQuery, for which rsql only prints SQL."""

@@ -1,0 +1,57 @@
+"""The engines, and which of them a URL or a live connection means.
+
+A backend is imported only when it is used, since drivers are slow to import and most are optional.
+"""
+
+import importlib
+import os
+from typing import NamedTuple
+
+from rsql.engines.base import Backend
+from rsql.engines.bigquery.dialect import BigQuery
+from rsql.engines.duckdb.dialect import DuckDB
+from rsql.engines.postgres.dialect import Postgres
+from rsql.engines.snowflake.dialect import Snowflake
+from rsql.engines.spark.dialect import Spark
+from rsql.engines.trino.dialect import Trino
+from rsql.errors import InputError, choose
+from rsql.queries.dialect import Dialect
+
+
+class Engine(NamedTuple):
+    """Its folder and its extra have its dialect's name. If rsql runs on it, the folder's backend.py has `connect`."""
+
+    dialect: Dialect
+    url_starts: tuple[str, ...] = ()
+    driver: str | None = None  # the package whose connections it borrows
+
+
+_DEFAULT = Engine(DuckDB(), driver="duckdb")  # also takes a file's path, or nothing
+ENGINES = (
+    _DEFAULT,
+    Engine(Postgres(), ("postgresql://", "postgres://"), "psycopg"),
+    Engine(Spark(), ("sc://", "spark:"), "pyspark"),
+    Engine(Snowflake()),
+    Engine(BigQuery()),
+    Engine(Trino()),
+)
+DIALECTS = {engine.dialect.name: engine.dialect for engine in ENGINES}
+
+
+def dialect_named(name: str) -> Dialect:
+    return DIALECTS[choose("dialect", "postgres" if name == "postgresql" else name, DIALECTS)]
+
+
+def open_backend(target: object = None, memory_limit: str | None = None, threads: int | None = None) -> Backend:
+    """The backend for a URL, a DuckDB file's path or a connection; None is a private embedded DuckDB."""
+    target = os.fspath(target) if isinstance(target, os.PathLike) else target
+    url = target if isinstance(target, str) else ""
+    packages = {cls.__module__.split(".")[0].lstrip("_") for cls in type(target).__mro__}
+    engine = next((e for e in ENGINES if url.startswith(e.url_starts) or e.driver in packages), _DEFAULT)
+    name = engine.dialect.name
+    try:
+        module = importlib.import_module(f"rsql.engines.{name}.backend")
+        backend: Backend = module.connect(target, memory_limit=memory_limit, threads=threads)
+    except ImportError as error:
+        raise InputError(f"this engine needs an extra: pip install '.[{name}]' in a clone of rsql") from error
+    return backend

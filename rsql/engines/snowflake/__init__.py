@@ -1,0 +1,1 @@
+"""Snowflake, for which rsql only prints SQL."""

@@ -1,0 +1,1 @@
+"""Trino, for which rsql only prints SQL."""

@@ -1,0 +1,1 @@
+"""What is learned: its stored form, and how it is applied."""
