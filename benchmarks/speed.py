@@ -82,8 +82,8 @@ def postgres():
     import pyarrow.csv
     import pyarrow.parquet
 
-    sys.path.append(str(HERE.parent / "tests"))
-    import servers
+    sys.path.append(str(HERE.parent))
+    from tests.support import servers
 
     yield SIDE_BY_SIDE
     table = pyarrow.parquet.read_table(planted_file(MILLION)[0])
