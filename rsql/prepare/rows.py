@@ -71,12 +71,12 @@ class Rows:
         relation = self.source.standalone
         if table is not None:
             relation = user_sql.printed_table(table, dialect)
-        elif relation is None or (dialect is not own and self.source.files):
+        elif relation is None or (dialect != own and self.source.files):
             relation = user_sql.table_name(self.source.name, dialect)
-        elif dialect is not own:
+        elif dialect != own:
             relation = translated_queries.relation(relation, own, dialect, self._columns_of)
         printed = Printed(
-            dialect, relation, is_source=dialect is own and table is None and bool(self.source.standalone)
+            dialect, relation, is_source=dialect == own and table is None and bool(self.source.standalone)
         )
         return replace(self, printed=printed, required=(*self.required, *self.never_missing))
 
@@ -147,7 +147,7 @@ class Rows:
     def predicate(self, text: str) -> str:
         from rsql.queries import translated_queries, user_sql
 
-        if self.dialect is not self.backend.dialect:
+        if self.dialect != self.backend.dialect:
             columns = {
                 # The translation brings a zoned time to UTC itself, and a float32 arrives as a double.
                 c.name: (

@@ -25,6 +25,13 @@ class Dialect:
     longest_statement = math.inf  # in characters
     evaluated_once = ""  # ends a subquery whose expressions must not be copied into every place that uses them
 
+    def __eq__(self, other: object) -> bool:
+        """A dialect has no state, so any two of one class are the same."""
+        return type(self) is type(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
     def identifier(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
