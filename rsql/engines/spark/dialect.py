@@ -19,7 +19,7 @@ class Spark(BackslashDialect):
         case = super().first_of(branches, otherwise)
         # Spark compiles a CASE into one Java method, and a long one exhausts the driver's memory.
         # Inside zip_with it is interpreted instead.
-        return f"zip_with(array(0), array(0), (rsql_x, rsql_y) -> {case})[0]" if len(branches) > 100 else case
+        return f"zip_with(array(0), array(0), (unused_a, unused_b) -> {case})[0]" if len(branches) > 100 else case
 
     def comparable(self, column: str, kind: Kind) -> str:
         if kind == "duration":  # an interval may count in days alone, or hours alone
