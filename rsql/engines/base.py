@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 
+# The purposes of statements that every engine has.
+DESCRIBING, WRITING = "find the columns and their types", "store the result as a table"
+
+# Too short for a user to notice, and long enough not to flood a server with requests.
+CANCEL_AGAIN_SECONDS = 0.25
+
 # By the identity of a borrowed connection, which several backends may share.
 _locks: weakref.WeakValueDictionary[int, threading.RLock] = weakref.WeakValueDictionary()
 _locks_guard = threading.Lock()
@@ -35,6 +41,8 @@ class Backend(ABC):
     budget = Budget()
     # No one else can change the data or see what is left in the engine, so things may be kept between calls.
     private = False
+    reads_local_data = False  # it runs in this process, and so takes local files and frames: see sources/openers.py
+    has_tables = True  # a name may mean a table of the user's
     cancellable = True  # if not, a time limit is checked only between statements
     path: str | None = None  # the database file, which output must never overwrite
 
@@ -47,7 +55,6 @@ class Backend(ABC):
         self.queries = 0
         self.on_query: Callable[[str, float], None] | None = None
         self.on_progress: Callable[[str], None] | None = None
-        self._purpose = ""
         self._scopes: list[list[str]] = []
         self._names = (f"rsql_{token}_{n}" for token in [os.urandom(4).hex()] for n in itertools.count())
         self._deadline: tuple[float, float] | None = None
@@ -66,7 +73,7 @@ class Backend(ABC):
         """The name and kind of each column of a query."""
 
     @abstractmethod
-    def _create(self, name: str, select: str) -> bool:
+    def _create(self, name: str, select: str, purpose: str) -> bool:
         """Keep a query's rows under `name`, through `self.statement`. False where that is forbidden."""
 
     @abstractmethod
@@ -107,7 +114,7 @@ class Backend(ABC):
     def run_once(self, select: str) -> str:
         """A relation with the rows of a user's query. A second run could repeat costly work, or give other rows."""
         self.consult(select)
-        return self.materialize(select)
+        return self.materialize(select, "run the source's query once")
 
     def denied_columns(self, table: str) -> list[str]:
         """The columns that `pin` leaves out, because the user may not read them."""
@@ -172,7 +179,7 @@ class Backend(ABC):
     # Each `purpose` says in a few words what a statement is for. The trace shows it.
 
     def query(self, sql: str, purpose: str = "") -> list[Row]:
-        with self._for(purpose), self.statement(sql):
+        with self.statement(sql, purpose):
             return self._fetch(sql)
 
     def stream(self, select: str, purpose: str = "") -> Generator[pa.RecordBatch]:
@@ -185,17 +192,7 @@ class Backend(ABC):
         Where temporary tables are forbidden it is the query itself, so the query must be deterministic.
         """
         name = self.temporary_name()
-        with self._for(purpose):
-            return name if self._create(name, select) else f"({select})"
-
-    @contextmanager
-    def _for(self, purpose: str) -> Iterator[None]:
-        """Gives a purpose to the statements inside that state none."""
-        outer, self._purpose = self._purpose, purpose or self._purpose
-        try:
-            yield
-        finally:
-            self._purpose = outer
+        return name if self._create(name, select, purpose) else f"({select})"
 
     def temporary_name(self) -> str:
         """A fresh name that the current scope drops."""
@@ -243,7 +240,6 @@ class Backend(ABC):
         """Wraps the running of one statement: counts, times and traces it, and translates its errors."""
         self.check_time()
         self.queries += 1
-        purpose = purpose or self._purpose
         started = time.perf_counter()
         try:
             with self._cancelling_at_deadline():
@@ -286,7 +282,7 @@ class Backend(ABC):
             # A cancel that arrives before the engine has started the statement is lost, so repeat it.
             while not finished.wait(pause):
                 self._cancel()
-                pause = 0.25
+                pause = CANCEL_AGAIN_SECONDS
 
         watcher = threading.Thread(target=cancel_until_finished, args=(max(wait, 0),), daemon=True)
         watcher.start()

@@ -18,7 +18,7 @@ from rsql.prepare.preparation import filtered, prepare
 from rsql.prepare.table import Prepared
 from rsql.session.job import Job
 from rsql.session.options import Options
-from rsql.sources.openers import open_source
+from rsql.sources.openers import may_be_kept, open_source
 from rsql.sources.source import ReadOptions, Source
 
 # A filter that reads other data or the clock may pick other rows next time.
@@ -33,11 +33,10 @@ class _Prepared(NamedTuple):
 @dataclass
 class _Opened:
     source: Source
-    stamp: object
     kept: list[str] | None  # the temporary tables of a source that outlives the call
     reads: Reads
     prepared: list[tuple[Preparation, str, _Prepared]] = field(default_factory=list)
-    current: bool = True  # whether its files have been looked at in this snapshot
+    current: bool = True  # whether its version has been looked at in this snapshot
 
 
 class Origin:
@@ -57,7 +56,7 @@ class Origin:
 class Session:
     """A backend, and the sources opened on it.
 
-    They last as long as the outermost `held`. Only a private DuckDB keeps the fixed ones from call to call.
+    They last as long as the outermost `held`. Only a private DuckDB keeps any from call to call.
     Threads take turns, a whole call at a time.
     """
 
@@ -127,20 +126,22 @@ class Session:
 
     def _open(self, origin: Origin, read: ReadOptions) -> _Opened:
         if opened := self._opened.get((origin, read)):
-            if opened.current or opened.stamp == _stamp(opened.source):
+            if opened.current or not opened.source.version.has_changed():
                 opened.current = True
                 return opened
             self.backend.release(self._opened.pop((origin, read)).kept or ())
         self.backend.progress("opening the table")
-        kept = None
-        with self._consulting(set()) as consulted:
-            if self.backend.private and origin.is_fixed:
-                with self.backend.scope():
-                    source, kept = open_source(self.backend, origin.given, read), self.backend.retain()
-            else:
-                source = open_source(self.backend, origin.given, read)
-        opened = self._opened[origin, read] = _Opened(source, _stamp(source), kept, combined(consulted))
+        with self._consulting(set()) as consulted, self.backend.scope():
+            source, tables = open_source(self.backend, origin.given, read), self.backend.retain()
+        is_kept = self.backend.private and source.may_be_kept
+        if not is_kept:
+            self._snapshot.callback(self.backend.release, tables)
+        opened = self._opened[origin, read] = _Opened(source, tables if is_kept else None, combined(consulted))
         return opened
+
+    def keeps(self, origin: Origin) -> bool:
+        """Whether the source, once it is opened, will serve later calls too."""
+        return self.backend.private and may_be_kept(self.backend, origin.given)
 
     def source(self, origin: Origin, read: ReadOptions) -> Source:
         with self.backend.lock, self.held(shared=False):
@@ -191,10 +192,10 @@ class Session:
 
 @contextmanager
 def _unchanged(opened: _Opened) -> Iterator[None]:
-    """Files that are read in place have no snapshot, so an answer counts only if they stayed as they were."""
+    """A live source has no snapshot, so an answer counts only if it stayed as it was."""
 
     def check() -> None:
-        if not opened.source.relation.isidentifier() and opened.stamp != _stamp(opened.source):
+        if opened.source.is_live and opened.source.version.has_changed():
             raise EngineError(f"{opened.source.name} changed while it was being read; try again")
 
     try:
@@ -203,9 +204,3 @@ def _unchanged(opened: _Opened) -> Iterator[None]:
         check()  # a mix of two states can fail in any way
         raise
     check()
-
-
-def _stamp(source: Source) -> object:
-    """Changes when a file does."""
-    found = [os.stat(path) if os.path.isfile(path) else None for path in source.files]
-    return [stat and (stat.st_mtime_ns, stat.st_size) for stat in found]

@@ -1,6 +1,6 @@
 """Column names: the user's stay as spelled, whatever DuckDB would make of them."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Sequence
 
 
 def distinct_names(given: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -27,21 +27,6 @@ def fit_for_sql(names: Sequence[str]) -> bool:
 
 def by_position(count: int) -> list[str]:
     return [f"c{place}" for place in range(count)]
-
-
-def not_everywhere(names: Iterable[str], files: Sequence[Container[str]]) -> list[str]:
-    partial = (name for name in names if any(name not in file for file in files))
-    return at_most_three(
-        [f"column {name!r} is not in every file; it is missing in those without it" for name in partial]
-    )
-
-
-def shadowed_keys(keys: Iterable[str], names: Container[str]) -> list[str]:
-    return [
-        f"the values in folder names like {key}=… are ignored: the files have that column"
-        for key in keys
-        if key in names
-    ]
 
 
 def at_most_three(notices: list[str]) -> list[str]:

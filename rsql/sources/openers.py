@@ -1,16 +1,18 @@
-"""Readers: each turns what a user points at into a `Source`.
+"""Turns what a user points at into a `Source`. The first of OPENERS that accepts it opens it.
 
-Readers are imported when they are needed, because their libraries take longer to load than a small
-file takes to analyse.
+A new kind of source is one opener and one entry there. Each imports its reader when it is needed, because readers'
+libraries take longer to load than a small file takes to analyse.
 """
 
+from __future__ import annotations
+
 import os
-import re
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from rsql.engines.base import Backend
-from rsql.engines.reads import Reads
 from rsql.errors import InputError, without_passwords
 from rsql.sources import paths
 from rsql.sources.source import ReadOptions, Source
@@ -18,36 +20,35 @@ from rsql.sources.source import ReadOptions, Source
 if TYPE_CHECKING:
     from rsql.engines.duckdb.backend import DuckDBBackend
 
-_FILE_SCAN = re.compile(r"(?i)read.(csv|\w*json|parquet)|parquet.scan")  # in DuckDB's plans
+
+class Opener(NamedTuple):
+    accepts: Callable[[Backend, Any], bool]
+    open: Callable[[Backend, Any, ReadOptions], Source]
+    # Whether the source will be a copy, or have a version that shows every change.
+    may_be_kept: Callable[[Any], bool] = lambda _: False
 
 
 def open_source(backend: Backend, source: object, options: ReadOptions) -> Source:
     """Open a path, a table name, a SELECT or a frame. Call it inside a scope, which owns what it creates."""
     _refuse_connection_string(backend, source)
-    if backend.dialect.name != "duckdb":
-        return _open_on_server(backend, source)
-    from rsql.engines.duckdb.backend import DuckDBBackend
+    opener = _opener_for(backend, source)
+    return replace(opener.open(backend, source, options), may_be_kept=opener.may_be_kept(source))
 
-    assert isinstance(backend, DuckDBBackend)
-    has_tables = backend.borrowed or backend.path
-    if isinstance(source, str):
-        may_be_table = has_tables and not paths.looks_like_file(source)
-        if not paths.exists(source) and (may_be_table or _is_select(backend, source)):
-            return _open_table(backend, source)
-        if may_be_table and os.path.isdir(source):
-            # A folder that happens to have a table's name must not hide the table.
-            with suppress(InputError):
-                return _open_table(backend, source)
-    items = source if isinstance(source, list | tuple) else [source]
-    given = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
-    if len(given) == len(items):
-        from rsql.sources.files import open_files
 
-        return open_files(backend, given, options)
-    from rsql.sources.frames import open_frame
+def may_be_kept(backend: Backend, source: object) -> bool:
+    """What `Source.may_be_kept` will say, without opening the source."""
+    _refuse_connection_string(backend, source)
+    return _opener_for(backend, source).may_be_kept(source)
 
-    _consult_lazy_frame(backend, source)
-    return open_frame(backend, source)
+
+def _opener_for(backend: Backend, source: object) -> Opener:
+    for opener in OPENERS:
+        if opener.accepts(backend, source):
+            return opener
+    raise InputError(
+        f"{backend.dialect.name} cannot read a {type(source).__name__}: "
+        "give a table name or a SELECT, or leave out the connection to analyse it locally"
+    )
 
 
 def _refuse_connection_string(backend: Backend, source: object) -> None:
@@ -60,42 +61,101 @@ def _refuse_connection_string(backend: Backend, source: object) -> None:
         )
 
 
-def _consult_lazy_frame(backend: "DuckDBBackend", frame: Any) -> None:
-    """A DuckDB relation or a Polars LazyFrame is a query, which may read files."""
-    if hasattr(type(frame), "sql_query"):
-        select = frame.sql_query()
-        backend.try_query(select)
-        # Its views may be another connection's, which only its plan sees through.
-        hides_files = not backend.consult(select).paths and bool(_FILE_SCAN.search(frame.explain()))
-    else:
-        hides_files = type(frame).__name__ == "LazyFrame" and " SCAN [" in frame.explain(optimized=False)
-    if hides_files:
-        backend.consulted.add(Reads(unknown=f"a {type(frame).__name__} does not list its files", unknown_files=True))
-
-
-def _open_on_server(backend: Backend, source: object) -> Source:
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"{backend.dialect.name} cannot read a {type(source).__name__}: "
-            "give a table name or a SELECT, or leave out the connection to analyse it locally"
-        )
-    text = os.fspath(source)
-    if ("/" in text or text.endswith(".parquet")) and '"' not in text and not _is_select(backend, text):
-        from rsql.sources.tables import describe
-
-        standalone = f"parquet.{backend.dialect.identifier(text)}"
-        return describe(backend, backend.parquet(text), paths.stem(text), standalone)
-    return _open_table(backend, text)
-
-
 def _is_select(backend: Backend, text: str) -> bool:
+    # "values.csv" and "from-bank.csv" start with a keyword, but a query has a space or a bracket.
+    if not any(letter.isspace() or letter == "(" for letter in text):
+        return False
     from rsql.queries.user_sql import as_select
 
-    # "values.csv" and "from-bank.csv" start with a keyword, but a query has a space or a bracket.
-    return any(c.isspace() or c == "(" for c in text) and as_select(text, backend.dialect) is not None
+    return as_select(text, backend.dialect) is not None
 
 
-def _open_table(backend: Backend, text: str) -> Source:
+# Parquet files that a server reads.
+
+
+def _is_server_path(backend: Backend, source: object) -> bool:
+    if backend.reads_local_data or not isinstance(source, str | os.PathLike):
+        return False
+    text = os.fspath(source)
+    return ("/" in text or text.endswith(".parquet")) and '"' not in text and not _is_select(backend, text)
+
+
+def _open_server_path(backend: Backend, source: Any, options: ReadOptions) -> Source:
+    from rsql.sources.tables import describe
+
+    text = os.fspath(source)
+    return describe(backend, backend.parquet(text), paths.stem(text), f"parquet.{backend.dialect.identifier(text)}")
+
+
+# A table, a view or a SELECT.
+
+
+def _may_name_table(backend: Backend, source: object) -> bool:
+    return backend.has_tables and isinstance(source, str) and not paths.looks_like_file(source)
+
+
+def _is_table(backend: Backend, source: object) -> bool:
+    if not backend.reads_local_data:
+        return isinstance(source, str | os.PathLike)
+    if not isinstance(source, str) or paths.exists(source):
+        return False
+    return _may_name_table(backend, source) or _is_select(backend, source)
+
+
+def _open_table(backend: Backend, source: Any, _: ReadOptions) -> Source:
     from rsql.sources.tables import open_table
 
-    return open_table(backend, text)
+    return open_table(backend, os.fspath(source))
+
+
+# A folder that happens to have a table's name must not hide the table.
+
+
+def _is_table_or_folder(backend: Backend, source: Any) -> bool:
+    return _may_name_table(backend, source) and os.path.isdir(source)
+
+
+def _open_table_or_folder(backend: Backend, source: str, options: ReadOptions) -> Source:
+    with suppress(InputError):
+        return _open_table(backend, source, options)
+    return _open_files(backend, source, options)
+
+
+# Local files, folders, globs and pipes: one, or a list of them.
+
+
+def _listed(source: object) -> list[Any]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
+def _is_files(backend: Backend, source: object) -> bool:
+    return backend.reads_local_data and all(isinstance(item, str | os.PathLike) for item in _listed(source))
+
+
+def _open_files(backend: Backend, source: object, options: ReadOptions) -> Source:
+    from rsql.sources.files import open_files
+
+    return open_files(cast("DuckDBBackend", backend), [os.fspath(item) for item in _listed(source)], options)
+
+
+def _names_each_file(source: object) -> bool:
+    """A folder or a glob may gain a file, which no time stamp would show."""
+    return all(item == paths.STDIN or (os.path.exists(item) and not os.path.isdir(item)) for item in _listed(source))
+
+
+# Anything else must be a frame, which is copied.
+
+
+def _open_frame(backend: Backend, source: object, _: ReadOptions) -> Source:
+    from rsql.sources.frames import open_frame
+
+    return open_frame(cast("DuckDBBackend", backend), source)
+
+
+OPENERS = (
+    Opener(_is_server_path, _open_server_path),
+    Opener(_is_table, _open_table),
+    Opener(_is_table_or_folder, _open_table_or_folder),
+    Opener(_is_files, _open_files, may_be_kept=_names_each_file),
+    Opener(lambda backend, _: backend.reads_local_data, _open_frame, may_be_kept=lambda _: True),
+)

@@ -10,22 +10,15 @@ from urllib.parse import unquote
 from rsql.engines.duckdb.dialect import DuckDB
 from rsql.engines.lakes import refuse_lakes
 from rsql.errors import InputError
+from rsql.sources.formats import BY_EXTENSION, CSV, FORMATS, PARQUET, FileFormat
 
 STDIN = "-"
 COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz")
-_FORMATS = {
-    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
-    **dict.fromkeys((".csv", ".tsv"), "csv"),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "workbook"),
-    ".arff": "arff",
-}
 # Writers keep markers, checksums and unfinished parts under names like _SUCCESS and .part.crc.
 _HIDDEN_FILES = (".", "_", "~$")
-_STARTS = {b"PAR1\x15": "parquet", b"PK\x03\x04": "workbook", b'{"': "jsonl"}
 
 
-class Found(NamedTuple):
+class DataFile(NamedTuple):
     path: str  # absolute
     label: str  # for messages
     keys: dict[str, str]  # what folders named like year=2024 say of its rows; "" for missing
@@ -40,13 +33,13 @@ def extension(path: str) -> str:
     return os.path.splitext(path[: len(path) - len(compression(path))])[1].lower()
 
 
-def format_of(path: str) -> str:
+def format_of(path: str) -> FileFormat:
     """The format that a file's name says. If it says none, the one that its first bytes say, or CSV."""
-    if extension(path) in _FORMATS or not os.path.isfile(path):
-        return _FORMATS.get(extension(path), "csv")
+    if extension(path) in BY_EXTENSION or not os.path.isfile(path):
+        return BY_EXTENSION.get(extension(path), CSV)
     with open(path, "rb") as file:
-        start = file.read(8)
-    return next((kind for magic, kind in _STARTS.items() if start.startswith(magic)), "csv")
+        start = file.read(max(len(format.first_bytes or b"") for format in FORMATS))
+    return next((format for format in FORMATS if format.first_bytes and start.startswith(format.first_bytes)), CSV)
 
 
 def stem(text: str) -> str:
@@ -62,12 +55,12 @@ def exists(text: str) -> bool:
 
 
 def looks_like_file(text: str) -> bool:
-    return '"' not in text and ("/" in text or os.sep in text or extension(text) in _FORMATS)
+    return '"' not in text and ("/" in text or os.sep in text or extension(text) in BY_EXTENSION)
 
 
-def find(text: str) -> list[Found]:
+def find(text: str) -> list[DataFile]:
     if text == STDIN:
-        return [Found(STDIN, "standard input", {})]
+        return [DataFile(STDIN, "standard input", {})]
     matches = _matches(text)
     if not matches:
         raise _no_such_file(text)
@@ -77,7 +70,7 @@ def find(text: str) -> list[Found]:
     refuse_lakes(text, files)
     if not files:
         raise InputError(f"no Parquet, CSV or other data files in {text}")
-    return [Found(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files]
+    return [DataFile(os.path.abspath(file), file, _partition_keys(os.path.relpath(file, root))) for file in files]
 
 
 def covers(pattern: str, path: str) -> bool:
@@ -98,11 +91,11 @@ def covers(pattern: str, path: str) -> bool:
 
 def _would_list(root: str, folder: str, name: str) -> bool:
     """Whether a source folder would give a new file of this name in `folder`."""
-    if name.startswith(_HIDDEN_FILES) or extension(name) not in _FORMATS:
+    if name.startswith(_HIDDEN_FILES) or extension(name) not in BY_EXTENSION:
         return False
     if not any(os.path.realpath(parent) == folder for parent, _ in _walk(root)):
         return False
-    return _FORMATS[extension(name)] == "parquet" or all(format_of(file) != "parquet" for file in _in_folder(root))
+    return BY_EXTENSION[extension(name)] == PARQUET or all(format_of(file) != PARQUET for file in _in_folder(root))
 
 
 def as_sql(files: list[str]) -> str:
@@ -142,8 +135,8 @@ def _walk(folder: str) -> Iterator[tuple[str, list[str]]]:
 def _in_folder(folder: str) -> list[str]:
     """The data files in a folder; only its Parquet files if it has any."""
     files = [os.path.join(parent, name) for parent, names in _walk(folder) for name in names]
-    parquet = [file for file in files if format_of(file) == "parquet"]
-    return parquet or [file for file in files if extension(file) in _FORMATS]
+    parquet = [file for file in files if format_of(file) == PARQUET]
+    return parquet or [file for file in files if extension(file) in BY_EXTENSION]
 
 
 def _no_such_file(text: str) -> InputError:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from rsql.errors import InputError, unknown
 from rsql.sources.cells import Cells
 from rsql.sources.column import Column
+from rsql.sources.versions import Version
 
 # A reader that has seen a column's distinct values hands them on when there are at most this many.
+# So many fit in a byte, and are cheap to list in SQL.
 FEW_VALUES = 256
 
 
@@ -30,11 +32,14 @@ class Source:
     # The same rows under the user's column names, with no temporary object, for SQL that is printed.
     # It goes after FROM and takes an alias. None where there is no such SQL: frames, workbooks, stdin.
     standalone: str | None = None
-    files: tuple[str, ...] = ()  # every file read, so that none is overwritten and changes are noticed
+    files: tuple[str, ...] = ()  # every file read, so that none is overwritten
     notices: tuple[str, ...] = ()  # what the reader did that the user should know, one line each
     cells: Cells | None = None
     # For a SELECT: the names and kinds of the columns of each table that it reads, which translating it needs.
     tables: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    version: Version = field(default_factory=Version)
+    may_be_kept: bool = False  # it can serve later calls, for as long as its version has not changed
+    is_live: bool = False  # each query reads the data afresh, outside any snapshot, so a change spoils a running call
 
     def named(self, names: Iterable[str]) -> list[Column]:
         """The columns that a user lists, once each. Commas separate names, unless a column has that very name."""

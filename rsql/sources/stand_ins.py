@@ -88,7 +88,9 @@ def restored(backend: Backend, relation: str, columns: Sequence[Column], types: 
 def _long_decimal(backend: Backend, relation: str, column: Column) -> Column:
     """Such a type is usually far wider than its values, which then fit a plain DECIMAL."""
     lengths = (f"coalesce(max(length(split_part(ltrim({column.sql}, '-0'), '.', {part}))), 0)" for part in (1, 2))
-    [(whole, scale)] = backend.query(f"SELECT {', '.join(lengths)} FROM {relation} AS s")
+    [(whole, scale)] = backend.query(
+        f"SELECT {', '.join(lengths)} FROM {relation} AS source", "count a long decimal's digits"
+    )
     if whole + scale > DECIMAL_DIGITS:
         return column._replace(kind="long decimal", stored=column.sql)
     return Column(

@@ -19,14 +19,14 @@ def open_table(backend: Backend, text: str) -> Source:
             return replace(source, standalone=readable, notices=(notice,))
         return source
     standalone = f"({select})"
-    source = describe(backend, backend.run_once(f"SELECT * FROM {standalone} AS s"), "query", standalone)
+    source = describe(backend, backend.run_once(f"SELECT * FROM {standalone} AS source"), "query", standalone)
     tables = translated_queries.stored_tables(
-        select, backend.dialect, lambda name: backend.describe(f"SELECT * FROM {name} AS s")
+        select, backend.dialect, lambda name: backend.describe(f"SELECT * FROM {name} AS source")
     )
     return replace(source, tables=tables)
 
 
 def describe(backend: Backend, relation: str, name: str, standalone: str | None) -> Source:
-    found = backend.describe(f"SELECT * FROM {relation} AS s")
+    found = backend.describe(f"SELECT * FROM {relation} AS source")
     columns = tuple(Column(column, backend.dialect.identifier(column), kind) for column, kind in found)
     return Source(relation, columns, name, standalone)

@@ -6,7 +6,7 @@ that leave the engine and the constants that enter it need converting.
 
 import math
 
-_LARGEST = 3.4028235e38
+_LARGEST = 3.4028235e38  # of any finite float32
 
 
 def _nearest(number: float) -> tuple[float, float]:

@@ -26,6 +26,11 @@ def load(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
     return dict(document)
 
 
+def load_cuts(path: str | os.PathLike[str]) -> tuple[dict[str, list[Any]], dict[str, list[Any]]]:
+    """The cuts and the labels of each column, from a file that discretize saved or from a model."""
+    return cuts_and_labels(load(path, "cuts"), os.fspath(path))
+
+
 def cuts_and_labels(document: dict[str, Any], name: str) -> tuple[dict[str, list[Any]], dict[str, list[Any]]]:
     cuts, labels = document.get("cuts"), document.get("labels", {})
     for part in (cuts, labels):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from rsql.engines.base import Backend, Row, first_line, table_exists
+from rsql.engines.base import DESCRIBING, WRITING, Backend, Row, first_line, table_exists
 from rsql.engines.budget import Budget
 from rsql.engines.duckdb import trials
 from rsql.engines.duckdb.dialect import DuckDB
@@ -22,13 +22,14 @@ from rsql.engines.duckdb.types import kind_of
 from rsql.engines.lakes import refuse_lakes_under
 from rsql.engines.reads import Reads
 from rsql.errors import EngineError, InputError, RsqlError, require
+from rsql.queries.steps import steps
 from rsql.values.kinds import Kind
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _BAD_INPUT = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IOException, duckdb.NotSupportedError)
-_BATCH_ROWS = 122_880
+_BATCH_ROWS = 122_880  # one of DuckDB's row groups
 _RESERVED_DATABASES = ("main", "temp", "system")
 _LOST = "DuckDB aborted the open transaction, so its uncommitted changes are lost; roll it back"
 
@@ -47,6 +48,7 @@ def connect(target: object, memory_limit: str | None, threads: int | None) -> Ba
 class DuckDBBackend(Backend):
     dialect = DuckDB()
     budget = Budget(most_rows_per_query=16_000_000)  # hash tables of about 1 GB
+    reads_local_data = True
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class DuckDBBackend(Backend):
         super().__init__(database)
         self.path = database if isinstance(database, str) else None
         self.borrowed = isinstance(database, duckdb.DuckDBPyConnection)
+        self.has_tables = database is not None
         # An interrupt aborts the open transaction, and with it any work of the user's.
         self.private = self.cancellable = not self.borrowed
         self._registered: set[str] = set()
@@ -104,7 +107,7 @@ class DuckDBBackend(Backend):
     def register(self, data: object) -> str:
         """A name under which queries see an Arrow table or a frame, until the scope ends."""
         name = self.temporary_name()
-        with self.statement(f"-- register a {type(data).__name__} as {name}"):
+        with self.statement(f"-- register a {type(data).__name__} as {name}", "let queries read the frame"):
             if self.guarding and hasattr(data, "read_all"):
                 data = _read_all(data)
             self.connection.register(name, data)
@@ -153,6 +156,15 @@ class DuckDBBackend(Backend):
             error.add_note(_LOST)
             raise
 
+    @contextmanager
+    def where_failure_is_harmless(self) -> Iterator[DuckDBBackend]:
+        """This backend or, where a failure would abort a borrowed connection's transaction, a second connection."""
+        if not self.borrowed:
+            yield self
+            return
+        with self.connection.cursor() as cursor:
+            yield DuckDBBackend(cursor)
+
     def share_snapshot(self) -> None:
         self.guarding = self.borrowed
 
@@ -165,7 +177,8 @@ class DuckDBBackend(Backend):
 
     def _in_transaction(self) -> bool:
         # A BEGIN inside the user's transaction would abort it, so compare transaction ids instead.
-        return self.query("SELECT txid_current()") == self.query("SELECT txid_current()")
+        first, second = (self.query("SELECT txid_current()", "see if a transaction is open") for _ in range(2))
+        return first == second
 
     def _try(self, select: str) -> None:
         """Raises, with the transaction intact, what can be found out about a query before it runs."""
@@ -176,7 +189,7 @@ class DuckDBBackend(Backend):
     def try_query(self, select: str) -> None:
         """The same for SQL that the user wrote, which may fail on any row."""
         if self.guarding:
-            with self.statement(f"-- try outside the open transaction\n{select}"):
+            with self.statement(select, "try outside the open transaction"):
                 trials.bind(self.connection, select)
                 trials.try_on_copies(self.connection, select, self._lineage(select))
 
@@ -197,17 +210,17 @@ class DuckDBBackend(Backend):
         yield from reader
 
     def describe(self, select: str) -> list[tuple[str, Kind]]:
-        with self.statement(f"DESCRIBE {select}"):
+        with self.statement(f"DESCRIBE {select}", DESCRIBING):
             self.connection.extract_statements(select)  # a syntax error in `sql` would abort a transaction
             relation = self.connection.sql(select)
             return [(n, kind_of(t.id)) for n, t in zip(relation.columns, relation.types, strict=True)]
 
-    def _create(self, name: str, select: str) -> bool:
-        self._create_as(f"TEMPORARY TABLE {name}", select)
+    def _create(self, name: str, select: str, purpose: str) -> bool:
+        self._create_as(f"TEMPORARY TABLE {name}", select, purpose)
         return True
 
-    def _create_as(self, what: str, select: str) -> None:
-        with self.statement(sql := f"CREATE {what} AS {select}"):
+    def _create_as(self, what: str, select: str, purpose: str) -> None:
+        with self.statement(sql := f"CREATE {what} AS {select}", purpose):
             self._try(select)
             self.connection.execute(sql).fetchall()
 
@@ -256,7 +269,10 @@ class DuckDBBackend(Backend):
             # TRY takes no subquery and no volatile function.
             self.try_query(f"SELECT {flag} AS holds {origin}")
             return
-        failing = self.query(f"SELECT 1 FROM ({tried}) AS t WHERE holds IS NULL LIMIT 1")
+        failing = self.query(
+            steps(tried=tried, result="SELECT 1 FROM tried WHERE holds IS NULL LIMIT 1"),
+            "look for a row on which the condition fails",
+        )
         require(not failing, "it fails on some rows, as when a value cannot be converted; use TRY_CAST or TRY")
 
     def interruptible(self) -> AbstractContextManager[object]:
@@ -268,9 +284,9 @@ class DuckDBBackend(Backend):
         self._require_creatable(table, replace)
         try:
             if self.path:
-                with self.statement("-- reopen the database for writing"):
+                with self.statement("-- reopen the database for writing", WRITING):
                     self._attach(read_only=False)
-            self._create_as(f"{'OR REPLACE ' if replace else ''}TABLE {table}", select)
+            self._create_as(f"{'OR REPLACE ' if replace else ''}TABLE {table}", select, WRITING)
         finally:
             if self.path:
                 with suppress(duckdb.Error):

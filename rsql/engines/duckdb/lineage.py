@@ -37,7 +37,7 @@ _FUNCTIONS = """SELECT lower(function_name), function_type, stability, internal,
 FROM duckdb_functions()"""
 
 
-class Relation(NamedTuple):
+class CatalogEntry(NamedTuple):
     database: str
     schema: str
     name: str
@@ -54,8 +54,8 @@ class Catalog:
         self.look_up = look_up
 
     @cached_property
-    def relations(self) -> list[Relation]:
-        return [Relation(*row) for row in self.look_up(_RELATIONS)]
+    def relations(self) -> list[CatalogEntry]:
+        return [CatalogEntry(*row) for row in self.look_up(_RELATIONS)]
 
     @cached_property
     def functions(self) -> dict[str, list[Row]]:
@@ -69,11 +69,11 @@ class Catalog:
         tree: Node = json.loads(text)
         return None if tree["error"] else tree
 
-    def named(self, parts: Sequence[str], view: Relation | None = None) -> list[Relation]:
+    def named(self, parts: Sequence[str], view: CatalogEntry | None = None) -> list[CatalogEntry]:
         """Every relation that a name may mean, in a query or inside a view."""
         *qualifiers, name = (part.lower() for part in parts)
 
-        def fits(found: Relation) -> bool:
+        def fits(found: CatalogEntry) -> bool:
             database, schema = found.database.lower(), found.schema.lower()
             if qualifiers:
                 return qualifiers in ([database, schema], [schema], [database])
@@ -92,7 +92,7 @@ class Lineage:
 
     def __init__(self, catalog: Catalog, select: str) -> None:
         self._catalog = catalog
-        self.relations: list[Relation] = []  # each after those that it reads
+        self.relations: list[CatalogEntry] = []  # each after those that it reads
         self.macros: dict[str, str] = {}  # by name, a CREATE statement; each after those that it calls
         self.paths: set[str] = set()
         self.unknown = ""
@@ -116,7 +116,7 @@ class Lineage:
         tables = frozenset(relation.qualified for relation in self.relations)
         return Reads(paths, tables, self.unknown, bool(self.unknown), self.random)
 
-    def _follow(self, select: str, view: Relation | None) -> None:
+    def _follow(self, select: str, view: CatalogEntry | None) -> None:
         tree = self._catalog.parse(select)
         if tree is None:
             # A PIVOT with no IN list, which is really two statements. Any word may be a table.
@@ -137,7 +137,7 @@ class Lineage:
             self.random |= "sample" in node
             self.repeatable &= not _depends_on_order_or_time(node)
 
-    def _table(self, parts: list[str], view: Relation | None) -> None:
+    def _table(self, parts: list[str], view: CatalogEntry | None) -> None:
         found = self._catalog.named(parts, view)
         path = ".".join(parts)
         if not found and (_FILE_NAME.search(path) or os.path.isfile(path)):
@@ -149,7 +149,7 @@ class Lineage:
                     self._follow(re.sub(rf"^(?:{_QUOTED}|[^'\"])*? AS ", "", relation.view, count=1), relation)
                 self.relations.append(relation)
 
-    def _table_function(self, call: Node, view: Relation | None) -> None:
+    def _table_function(self, call: Node, view: CatalogEntry | None) -> None:
         name, arguments = call["function_name"].lower(), _arguments(call)
         first = arguments[0] if arguments else {}
         given = [_text(item) for item in (_arguments(first) if first.get("function_name") == "list_value" else [first])]
@@ -166,7 +166,7 @@ class Lineage:
         elif not _GENERATORS.fullmatch(name):
             self.unknown = f"the query calls {name}()"
 
-    def _function(self, name: str, view: Relation | None) -> None:
+    def _function(self, name: str, view: CatalogEntry | None) -> None:
         if name in self._seen:
             return
         self._seen.add(name)

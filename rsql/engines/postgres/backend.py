@@ -22,7 +22,7 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 from sqlglot import TokenType
 
-from rsql.engines.base import Backend, Row, first_line, table_exists
+from rsql.engines.base import DESCRIBING, WRITING, Backend, Row, first_line, table_exists
 from rsql.engines.budget import Budget
 from rsql.engines.postgres import lineage, types
 from rsql.engines.postgres.connecting import open_connection
@@ -58,8 +58,9 @@ _FACTS = f"""SELECT
     {", ".join(f"current_setting('{name}')" for name in _SETTINGS)}"""
 # SQLSTATE classes: unsupported, cardinality, data, schema name, syntax or name, and program limit.
 _BAD_INPUT = ("0A", "21", "22", "3F", "42", "54")
-_NAME_BYTES = 63
-_BATCH_CELLS = 500_000
+_NAME_BYTES = 63  # PostgreSQL cuts longer names
+# Each cell of a batch is a Python object, so this bounds memory. A row costs something too, however narrow.
+_BATCH_CELLS, _LEAST_ROW_CELLS = 500_000, 8
 
 
 @dataclass
@@ -207,7 +208,7 @@ class PostgresBackend(Backend):
                 for column, type_ in zip(columns, schema.types, strict=True):
                     if types.arrives_as_text(type_):
                         cursor.adapters.register_loader(column.type_code, TextLoader)
-                size = count = _BATCH_CELLS // max(len(columns), 8)
+                size = count = _BATCH_CELLS // max(len(columns), _LEAST_ROW_CELLS)
                 while count == size:
                     self.check_time()
                     rows = self._run(f"FETCH {size} FROM {name}", cursor=cursor).fetchall()
@@ -219,17 +220,22 @@ class PostgresBackend(Backend):
 
     def describe(self, select: str) -> list[tuple[str, Kind]]:
         sql = f"SELECT * FROM ({select}\n) AS described LIMIT 0"
-        with self.statement(sql):
+        with self.statement(sql, DESCRIBING):
             columns = [(column.name, column.type_code) for column in self._run(sql).description or []]
         kinds = {oid: types.KINDS.get(types.builtin_name(oid)) for _, oid in columns}
         if rest := ", ".join(str(oid) for oid, kind in kinds.items() if kind is None):
-            found = self.query(f"SELECT oid, typcategory FROM pg_catalog.pg_type WHERE oid IN ({rest})")
+            found = self.query(
+                f"SELECT oid, typcategory FROM pg_catalog.pg_type WHERE oid IN ({rest})",
+                "look up the types that are not built in",
+            )
             kinds |= {oid: types.CATEGORIES.get(category) for oid, category in found}
         return [(name, kinds[oid] or "other") for name, oid in columns]
 
     def pin(self, table: str) -> str:
         self._lock(table)
-        [(stored, rewritten, readable, denied)] = self.query(lineage.relation_facts(table))
+        [(stored, rewritten, readable, denied)] = self.query(
+            lineage.relation_facts(table), "see what the source is, and what may be read of it"
+        )
         if rewritten and self._repeatable:
             raise EngineError(f"{table} was truncated or rewritten after this snapshot was taken; try again")
         if denied:
@@ -244,10 +250,14 @@ class PostgresBackend(Backend):
         """TRUNCATE and ALTER TABLE ignore snapshots; this lock, which any SELECT takes, holds them off."""
         # LOCK comes first, since a SELECT would fix the snapshot before it waited. But LOCK needs a grant
         # on the whole table, and does not take a materialized view or a foreign table.
+        purpose = "keep the source from being altered"
         lock = f"LOCK TABLE {table} IN ACCESS SHARE MODE"
-        with self.statement(lock), suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.WrongObjectType):
+        with (
+            self.statement(lock, purpose),
+            suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.WrongObjectType),
+        ):
             return self._add_layer(_Layer(self.temporary_name()), lock)
-        with self.statement(select := f"SELECT FROM {table} LIMIT 0"):
+        with self.statement(select := f"SELECT FROM {table} LIMIT 0", purpose):
             self._add_layer(_Layer(self.temporary_name()), select)
 
     def denied_columns(self, table: str) -> list[str]:
@@ -258,7 +268,7 @@ class PostgresBackend(Backend):
             not self.consult(select).random or self._can_create,
             "the source picks other rows each time it runs, and without temporary tables it cannot be run just once",
         )
-        return self.materialize(select)
+        return self.materialize(select, "run the source's query once")
 
     def reads(self, select: str) -> Reads:
         return lineage.reads(self._look_up, select)
@@ -266,7 +276,7 @@ class PostgresBackend(Backend):
     def occupied_by(self, table: str) -> Reads:
         return lineage.occupied_by(self._look_up, table)
 
-    def _create(self, name: str, select: str) -> bool:
+    def _create(self, name: str, select: str, purpose: str) -> bool:
         if not self._can_create:
             require(
                 self._repeatable,
@@ -277,7 +287,7 @@ class PostgresBackend(Backend):
         sql = f"CREATE TEMPORARY TABLE {name} AS {select}"
         # A query that reads none of our tables is the user's own, and may need a nested loop over an index.
         hint = _plan_hint(select if any(layer.name in select for layer in self._layers) else "")
-        with self.statement(sql):
+        with self.statement(sql, purpose):
             # Autovacuum never analyzes a temporary table.
             self._add_layer(_Layer(name, f"DROP TABLE {name}"), hint, sql, f"ANALYZE {name}")
         return True
@@ -296,7 +306,7 @@ class PostgresBackend(Backend):
         with self.scope():
             staging = next(self._names)
             steps = self._replacing(select, table, staging) if replace else [f"CREATE TABLE {table} AS {select}"]
-            with self.statement("; ".join(steps)):
+            with self.statement("; ".join(steps), WRITING):
                 try:
                     self._add_layer(_Layer(staging), _plan_hint(select), *steps)
                 except psycopg.errors.DuplicateTable as error:
@@ -305,7 +315,9 @@ class PostgresBackend(Backend):
 
     def _replacing(self, select: str, table: str, staging: str) -> list[str]:
         """Statements that fill a new table before they drop the old one, which the query may read."""
-        [(parts, default)] = self.query(f"SELECT parse_ident({self.dialect.string(table)}), current_schema()")
+        [(parts, default)] = self.query(
+            f"SELECT parse_ident({self.dialect.string(table)}), current_schema()", "find the table's schema"
+        )
         require(len(parts) > 1 or default is not None, f"no schema to create {table} in; name one")
         # Always qualified, or DROP could find a table of that name further along the search path.
         schema = ".".join(map(self.dialect.identifier, parts[:-1] or [default]))

@@ -19,7 +19,7 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from rsql.engines.base import Backend, Row, table_exists
+from rsql.engines.base import CANCEL_AGAIN_SECONDS, DESCRIBING, WRITING, Backend, Row, table_exists
 from rsql.engines.budget import Budget
 from rsql.engines.lakes import refuse_lakes_under
 from rsql.engines.reads import Reads, combined
@@ -103,7 +103,7 @@ class SparkBackend(Backend):
             # A cancel that arrives before the job has started is lost, so repeat it.
             while not future.done():
                 self._cancel()
-                wait([future], timeout=0.25)
+                wait([future], timeout=CANCEL_AGAIN_SECONDS)
 
     @contextmanager
     def _snapshot(self) -> Iterator[None]:
@@ -141,17 +141,17 @@ class SparkBackend(Backend):
                 self.check_time()
 
     def describe(self, select: str) -> list[tuple[str, Kind]]:
-        with self.scope(), self.statement(f"DESCRIBE {select}"):
+        with self.scope(), self.statement(f"DESCRIBE {select}", DESCRIBING):
             fields = self._call(lambda: self.session.sql(select).schema.fields)
         return [(f.name, kind_of(f.dataType)) for f in fields]
 
-    def _create(self, name: str, select: str) -> bool:
+    def _create(self, name: str, select: str, purpose: str) -> bool:
         # Not a cache: Spark recomputes that when its source is written to, and shares it with the user's.
         def checkpoint() -> None:
             self._checkpoints[name] = self._client.checkpoint(self.session.sql(select))
             self._checkpoints[name].createTempView(name)
 
-        with self.statement(f"-- checkpoint as {name}\n{select}"):
+        with self.statement(f"-- checkpoint as {name}\n{select}", purpose):
             self._call(checkpoint)
         return True
 
@@ -173,18 +173,18 @@ class SparkBackend(Backend):
 
     def _view(self, what: str, read: Callable[[], DataFrame]) -> str:
         name = self.temporary_name()
-        with self.statement(f"-- read the files of {what} as {name}"):
+        with self.statement(f"-- read the files of {what} as {name}", "fix the list of files"):
             # Dropping a view uncaches any equal plan. This filter, true for all rows, makes ours unique.
             self._call(lambda: read().where(f"'{name}' IS NOT NULL").createTempView(name))
         return name
 
     def pin(self, table: str) -> str:
-        facts = self.query(f"DESCRIBE TABLE EXTENDED {table}")
+        facts = self.query(f"DESCRIBE TABLE EXTENDED {table}", "see how the source is stored")
         details = _details(facts)
         self.consult(f"SELECT * FROM {table}")
         if details.get("Provider", "").lower() == "parquet" and "Location" in details:
             # Parquet files are never edited, so a fixed list of them is a snapshot, or fails aloud.
-            with self.statement(f"-- list the files of {table}"):
+            with self.statement(f"-- list the files of {table}", "fix the list of files"):
                 frame = self._call(lambda: self.session.table(table))
                 files, schema = self._call(lambda: ([unquote(f) for f in frame.inputFiles()], frame.schema))
             partitioned = any(row[0] == "# Partition Information" for row in facts)
@@ -193,7 +193,7 @@ class SparkBackend(Backend):
                 return self._view(
                     table, lambda: self.session.read.schema(schema).option("basePath", base).parquet(*paths)
                 )
-        return self.materialize(f"SELECT * FROM {table}")
+        return self.materialize(f"SELECT * FROM {table}", "copy the source, which has no snapshot")
 
     def reads(self, select: str) -> Reads:
         plans = self._look_up(f"EXPLAIN EXTENDED {select}")[0][0]
@@ -230,8 +230,8 @@ class SparkBackend(Backend):
     def write(self, select: str, table: str, replace: bool) -> None:
         with self.scope():
             # Overwriting drops the table first, so have the rows in hand: the query may fail, or read it.
-            rows = f"SELECT * FROM {self.materialize(select)}" if replace else select
-            with self.statement(f"-- save as {table}\n{rows}"):
+            rows = f"SELECT * FROM {self.materialize(select, 'compute the new rows')}" if replace else select
+            with self.statement(f"-- save as {table}\n{rows}", WRITING):
                 self._call(lambda: self._save(rows, table, replace))
 
     def _save(self, select: str, table: str, replace: bool) -> None:

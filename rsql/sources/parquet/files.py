@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from rsql.engines.base import Backend
 from rsql.engines.duckdb.backend import DuckDBBackend
 from rsql.sources import paths, stand_ins
+from rsql.sources.alignment import align
 from rsql.sources.column import Column
 from rsql.sources.names import (
     at_most_three,
     by_position,
-    distinct_names,
     fit_for_sql,
-    not_everywhere,
-    shadowed_keys,
 )
 from rsql.sources.parquet import schemas
 from rsql.sources.parquet.schemas import Schema
@@ -23,7 +21,7 @@ from rsql.values.kinds import NUMBERS
 _FLOATS = ("FLOAT", "DOUBLE")
 
 
-def open_parquet(backend: DuckDBBackend, found: list[paths.Found], title: str, text_columns: Sequence[str]) -> Source:
+def open_parquet(backend: DuckDBBackend, found: list[paths.DataFile], options: ReadOptions, title: str) -> Source:
     with tempfile.TemporaryDirectory(prefix="rsql-") as folder:
         files = schemas.readable_files(backend, [file.path for file in found], folder)
         groups: dict[Schema, list[str]] = {}
@@ -35,12 +33,12 @@ def open_parquet(backend: DuckDBBackend, found: list[paths.Found], title: str, t
         if len(groups) == 1 and fit_for_sql([name for name, _ in files[0].schema]) and not any(keys.values()):
             types, relation = first, _scan(list(keys))
         else:
-            types, relation = _union(backend, groups, keys, text_columns, notices)
+            types, relation = _union(backend, groups, keys, options.text_columns, notices)
         in_place = all(file.path == given.path for file, given in zip(files, found, strict=True))
         standalone = relation if in_place and fit_for_sql(list(types)) else None
         if not in_place:
-            relation = backend.materialize(f"SELECT * FROM {relation} AS s")
-    described = backend.describe(f"SELECT * FROM {relation} AS s")
+            relation = backend.materialize(f"SELECT * FROM {relation} AS source", "load the rewritten files")
+    described = backend.describe(f"SELECT * FROM {relation} AS source")
     columns = tuple(
         Column(name, backend.dialect.identifier(inner), kind)
         for name, (inner, kind) in zip(types, described, strict=True)
@@ -63,26 +61,22 @@ def _union(
 ) -> tuple[dict[str, str], str]:
     """Each column's type, and one relation over files whose columns differ, lie in folder names or need other names."""
     dialect = backend.dialect
-    places: list[dict[str, int]] = []
-    types: dict[str, dict[str, None]] = {}
-    for schema in groups:
-        own, renamed = distinct_names([name for name, _ in schema])
-        notices += [notice for notice in renamed if notice not in notices]
-        places.append({name: place for place, name in enumerate(own)})
-        for name, (_, kind) in zip(own, schema, strict=True):
-            types.setdefault(name, {})[kind] = None
-    key_names = dict.fromkeys(key for found in keys.values() for key in found)
-    notices += shadowed_keys(key_names, types)
-    folder_columns = _typed_keys(backend, keys, [key for key in key_names if key not in types], text_columns)
+    aligned = align(([name for name, _ in schema] for schema in groups), keys.values())
+    notices += aligned.renamed
+    types: dict[str, dict[str, None]] = {name: {} for name in aligned.names}
+    for schema, place in zip(groups, aligned.places, strict=True):
+        for name, (_, kind) in zip(place, schema, strict=True):
+            types[name][kind] = None
+    folder_columns = _typed_keys(backend, keys, aligned.keys, text_columns)
     common = {name: _common_type(list(kinds)) for name, kinds in types.items()}
     notices += at_most_three(
         [f"column {n!r} is {' or '.join(types[n])} by file, and is read as {t}" for n, t in common.items() if t]
     )
-    notices += not_everywhere(types, places)
+    notices += aligned.notices
     names = [*types, *folder_columns]
     aliases = [dialect.identifier(name) for name in names] if fit_for_sql(names) else by_position(len(names))
     selects = []
-    for (schema, files), place in zip(groups.items(), places, strict=True):
+    for (schema, files), place in zip(groups.items(), aligned.places, strict=True):
         values = [
             _converted(backend, f"c{place[n]}", n, schema[place[n]][1], common[n]) if n in place else "NULL"
             for n in types
@@ -92,7 +86,9 @@ def _union(
             values.append(f"[{', '.join(dialect.literal(by_file[file]) for file in files)}][{which}]")
         listed = ", ".join(f"{value} AS {alias}" for value, alias in zip(values, aliases, strict=True))
         with_file = ", filename = 'rsql_file'" if folder_columns else ""
-        selects.append(f"SELECT {listed} FROM {_scan(files, with_file)} AS p({', '.join(by_position(len(schema)))})")
+        selects.append(
+            f"SELECT {listed} FROM {_scan(files, with_file)} AS files({', '.join(by_position(len(schema)))})"
+        )
     stored = {name: common[name] or max(kinds, key=lambda kind: not _is_null(kind)) for name, kinds in types.items()}
     return stored | dict.fromkeys(folder_columns, ""), f"({' UNION ALL '.join(selects)})"
 
@@ -118,7 +114,10 @@ def _typed_keys(
             else c.sql
             for c in typed.columns
         )
-        rows = backend.query(f"SELECT {', '.join(map(str, values))} FROM {typed.relation} ORDER BY rowid")
+        rows = backend.query(
+            f"SELECT {', '.join(map(str, values))} FROM {typed.relation} ORDER BY rowid",
+            "type the values in folder names",
+        )
     return {
         name: dict(zip(keys, column, strict=True)) for name, column in zip(names, zip(*rows, strict=True), strict=True)
     }

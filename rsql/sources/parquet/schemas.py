@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -22,7 +21,7 @@ class File(NamedTuple):
     schema: Schema
 
 
-class _Field(NamedTuple):
+class _SchemaField(NamedTuple):
     """A row of parquet_schema."""
 
     name: str
@@ -47,16 +46,6 @@ def readable_files(backend: DuckDBBackend, files: list[str], folder: str) -> lis
     return [File(copy, _overridden(schemas[copy], stand_in_types))]
 
 
-@contextmanager
-def _aside(backend: DuckDBBackend) -> Iterator[DuckDBBackend]:
-    """Where a query may fail: on a borrowed connection, a failure would abort the open transaction."""
-    if not backend.borrowed:
-        yield backend
-        return
-    with backend.connection.cursor() as cursor:
-        yield DuckDBBackend(cursor)
-
-
 def _overridden(schema: Schema, types: tuple[str, ...]) -> Schema:
     if len(types) != len(schema):
         return schema
@@ -66,14 +55,15 @@ def _overridden(schema: Schema, types: tuple[str, ...]) -> Schema:
 def _schemas(backend: DuckDBBackend, files: list[str]) -> dict[str, Schema] | None:
     """With names as stored, which read_parquet changes where they differ only in case. None unless DuckDB reads all."""
     try:
-        with _aside(backend) as probe:
+        with backend.where_failure_is_harmless() as probe:
             rows = probe.query(
                 "SELECT file_name, column_id, name, duckdb_type, num_children, type, precision "
-                f"FROM parquet_schema({paths.as_sql(files)})"
+                f"FROM parquet_schema({paths.as_sql(files)})",
+                "read the files' schemas",
             )
             fields = {}
             for file, listed in groupby(sorted(rows, key=lambda row: row[:2]), key=lambda row: row[0]):
-                root, *rest = (_Field(*row[2:]) for row in listed)
+                root, *rest = (_SchemaField(*row[2:]) for row in listed)
                 fields[file] = _children(iter(rest), root.children)
             if any((field.precision or 0) > DECIMAL_DIGITS for own in fields.values() for field in own):
                 return None
@@ -83,7 +73,7 @@ def _schemas(backend: DuckDBBackend, files: list[str]) -> dict[str, Schema] | No
             noted = (
                 f"SELECT file_name, value FROM parquet_kv_metadata({paths.as_sql(files)}) WHERE key = 'ARROW:schema'"
             )
-            notes: dict[str, bytes] = dict(probe.query(noted)) if may_have_durations else {}
+            notes: dict[str, bytes] = dict(probe.query(noted, "look for durations")) if may_have_durations else {}
     except TimeLimitError:
         raise
     except RsqlError:
@@ -94,7 +84,7 @@ def _schemas(backend: DuckDBBackend, files: list[str]) -> dict[str, Schema] | No
     }
 
 
-def _children(fields: Iterator[_Field], count: int | None) -> list[_Field]:
+def _children(fields: Iterator[_SchemaField], count: int | None) -> list[_SchemaField]:
     """The next `count` fields of a schema that is listed depth first, without what is nested in them."""
     found = []
     for _ in range(count or 0):
@@ -103,13 +93,14 @@ def _children(fields: Iterator[_Field], count: int | None) -> list[_Field]:
     return found
 
 
-def _decode_doubtful_columns(backend: DuckDBBackend, fields: dict[str, list[_Field]]) -> None:
+def _decode_doubtful_columns(backend: DuckDBBackend, fields: dict[str, list[_SchemaField]]) -> None:
     """Raises now for what DuckDB would fail on in some later query: these are the forms that it reads only in part."""
     split = backend.query(
         f"SELECT DISTINCT file_name, path_in_schema FROM parquet_metadata({paths.as_sql(list(fields))}) "
-        "WHERE contains(encodings, 'BYTE_STREAM_SPLIT') AND type NOT IN ('FLOAT', 'DOUBLE')"
+        "WHERE contains(encodings, 'BYTE_STREAM_SPLIT') AND type NOT IN ('FLOAT', 'DOUBLE')",
+        "look for rare encodings",
     )
-    groups: dict[tuple[tuple[_Field, ...], tuple[int, ...]], list[str]] = {}
+    groups: dict[tuple[tuple[_SchemaField, ...], tuple[int, ...]], list[str]] = {}
     for file, own in fields.items():
         names = {path.split(", ")[0] for name, path in split if name == file}
         places = tuple(at for at, field in enumerate(own, 1) if field.name in names or _is_legacy(field))
@@ -117,10 +108,13 @@ def _decode_doubtful_columns(backend: DuckDBBackend, fields: dict[str, list[_Fie
     for (_, places), files in groups.items():
         if places:
             decoded = ", ".join(f"max(hash(#{place}))" for place in places)
-            backend.query(f"SELECT {decoded} FROM read_parquet({paths.as_sql(files)}, hive_partitioning = false)")
+            backend.query(
+                f"SELECT {decoded} FROM read_parquet({paths.as_sql(files)}, hive_partitioning = false)",
+                "try to decode the columns in rare forms",
+            )
 
 
-def _is_legacy(field: _Field) -> bool:
+def _is_legacy(field: _SchemaField) -> bool:
     return field.physical_type == "INT96" or bool(field.precision and (field.physical_type or "").endswith("ARRAY"))
 
 

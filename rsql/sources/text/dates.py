@@ -8,8 +8,9 @@ from typing import NamedTuple
 from rsql.engines.base import Backend
 from rsql.engines.duckdb.dialect import DuckDB
 from rsql.errors import InputError
+from rsql.queries.steps import steps
 from rsql.sources.text.forms import CellForms
-from rsql.sources.text.grid import PADDING, Grid
+from rsql.sources.text.grid import PADDING, CellTable
 from rsql.sources.text.numbers import Reading
 from rsql.values.kinds import Kind
 
@@ -24,7 +25,7 @@ class _Candidates(NamedTuple):
 
 def read_dates(
     backend: Backend,
-    grid: Grid,
+    grid: CellTable,
     columns: Mapping[int, frozenset[str]],
     names: list[str],
     profiles: list[CellForms],
@@ -81,7 +82,9 @@ def _guesses(backend: Backend, cells: str, forms: frozenset[str]) -> dict[bool, 
         sql_type = "TIMESTAMPTZ" if kind == "instant" else kind.upper()
         return dict.fromkeys((True, False), Reading(kind, lambda cell: f"TRY_CAST({cell} AS {sql_type})", None))
     shape = "regexp_replace(translate(v, '123456789', '000000000'), '[A-Za-z]', 'a', 'g')"
-    examples = [cell for (cell,) in backend.query(f"SELECT min(v) FROM {cells} GROUP BY {shape}")]
+    examples = [
+        cell for (cell,) in backend.query(f"SELECT min(v) FROM {cells} GROUP BY {shape}", "find a date of each shape")
+    ]
     return {order: _by_formats(sorted({_format_of(e, order) for e in examples})) for order in (True, False)}
 
 
@@ -118,9 +121,12 @@ def _by_formats(formats: list[str]) -> Reading:
 def _check(backend: Backend, cells: str, readings: dict[bool, Reading]) -> _Candidates:
     day, month = readings[True].sql("v"), readings[False].sql("v")
     [(not_day, not_month, neither, differs)] = backend.query(
-        "SELECT min(v) FILTER (d IS NULL), min(v) FILTER (m IS NULL), "
-        "min(v) FILTER (coalesce(d, m) IS NULL), min(v) FILTER (d <> m) "
-        f"FROM (SELECT v, {day} AS d, {month} AS m FROM {cells})"
+        steps(
+            parsed=f"SELECT v, {day} AS d, {month} AS m FROM {cells}",
+            result="SELECT min(v) FILTER (d IS NULL), min(v) FILTER (m IS NULL), "
+            "min(v) FILTER (coalesce(d, m) IS NULL), min(v) FILTER (d <> m) FROM parsed",
+        ),
+        "try the dates with the day first, and with the month first",
     )
     fitting = {order: readings[order] for order, bad in ((True, not_day), (False, not_month)) if bad is None}
     return _Candidates(fitting, differs if fitting else neither or not_day)

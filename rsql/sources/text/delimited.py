@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
 
-from rsql.engines.registry import DIALECTS
+from rsql.engines.duckdb.dialect import DuckDB
 from rsql.errors import InputError, require
 from rsql.sources import paths
 from rsql.sources.names import by_position
@@ -20,18 +20,13 @@ from rsql.sources.text.header import HEAD_ROWS, find_header
 
 # On a tie the earlier wins: a comma is the likeliest to turn up inside the cells of another kind of file.
 _DELIMITERS = "\t;|,"
-_HEAD_CHARACTERS = 100_000
+_HEAD_CHARACTERS = 100_000  # each delimiter is tried on the first lines, so of a very wide file only a few are taken
 # Below this size, Python reads a wide file sooner than DuckDB has planned its columns.
 _SMALL_BYTES = 2_000_000
-_LONGEST_CELL = 2**31 - 1
+_LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on every platform
 
 
-class Delimited(NamedTuple):
-    sheet: Sheet
-    settings: str | None  # arguments with which read_csv reads the same cells, where there are any
-
-
-def read_delimited(path: str, label: str, options: ReadOptions) -> Delimited:
+def read_delimited(path: str, label: str, options: ReadOptions) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     lines = _first_lines(path, label, options)
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])  # Excel's convention
@@ -50,13 +45,13 @@ def read_delimited(path: str, label: str, options: ReadOptions) -> Delimited:
         and (len(header.names) <= WIDE or os.path.getsize(path) > _SMALL_BYTES)
     )
     if not duckdb_can:
-        return Delimited(sheet, None)
+        return sheet
     columns = ", ".join(f"{name}: 'VARCHAR'" for name in by_position(len(header.names)))
     # Small buffers let several threads parse one compressed file.
-    return Delimited(
+    return replace(
         sheet,
-        f"auto_detect = false, header = {str(options.header).lower()}, "
-        f"delim = {DIALECTS['duckdb'].string(delimiter)}, quote = '\"', escape = '\"', "
+        csv_settings=f"auto_detect = false, header = {str(options.header).lower()}, "
+        f"delim = {DuckDB().string(delimiter)}, quote = '\"', escape = '\"', "
         f"hive_partitioning = false, buffer_size = 2100000, columns = {{{columns}}}",
     )
 

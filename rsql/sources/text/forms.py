@@ -1,11 +1,13 @@
 """Sorts every cell of a grid into a form, such as integer or date, in one query."""
 
+import re
 from typing import NamedTuple
 
 from rsql.engines.base import Backend
+from rsql.queries.steps import steps
 from rsql.sources.source import FEW_VALUES
-from rsql.sources.text.grid import PADDING, Grid, trimmed
-from rsql.values.missing import MISSING_WORDS
+from rsql.sources.text.grid import PADDING, CellTable, trimmed
+from rsql.values.missing import ALWAYS_MISSING, MISSING_WORDS
 
 _SIGN = "[-+−]?"
 _WHOLE = r"(0|[1-9]\d{0,14})"  # a DOUBLE holds 15 digits exactly
@@ -25,13 +27,14 @@ _DAYS = (
 )
 _TIME = r"(,? |T)\d\d?:\d\d(:\d\d(\.\d{1,6})?)?( ?[AaPp][Mm])?"
 
+# The form of each cell that is missing in any column.
+MISSING_FORMS = {spelling: spelling or "empty" for spelling in ALWAYS_MISSING}
 # A cell has the first form that it matches; "word" if none does. The commonest come first, for speed.
 _PATTERNS = {
     "integer": rf"[-+]?{_WHOLE}",
     "1.234": rf"{_LEAD}\.\d{{3}}",
     "1.5": rf"[-+]?({_WHOLE}(\.\d*)?|\.\d+){_POWER}",
-    "empty": "",
-    "?": r"\?",
+    **{form: re.escape(spelling) for spelling, form in MISSING_FORMS.items()},
     "marker": f"(?i:{'|'.join(MISSING_WORDS)})",
     "infinity": "[-+]?(?i:inf|infinity)",
     "16 digits": r"[-+]?[1-9]\d{15,17}",
@@ -56,8 +59,12 @@ _ODD_NUMBER = (
 )
 # Room for a few values and their several spellings.
 _KEPT = 2 * FEW_VALUES
+# Up to this many rows, planning a branch for each column takes longer than it saves.
 _FEW_ROWS = 12_000
+# Beyond this many, a hash table of cells that all differ is large enough to be worth a query to avoid.
 _MANY_ROWS = 1_000_000
+# A column's cells are taken to be nearly all different if three in four of its first ones are.
+_HEAD_ROWS, _MOSTLY_DISTINCT = 20_000, 15_000
 
 
 class CellForms(NamedTuple):
@@ -78,14 +85,14 @@ class CellForms(NamedTuple):
 
     def marks(self, is_text: bool) -> tuple[str, ...]:
         """The cells, other than NULL, that `cleaned` makes missing."""
-        forms = ("empty", "?") if is_text else ("empty", "?", "marker")
+        forms = [*MISSING_FORMS.values(), *([] if is_text else ["marker"])]
         return tuple(sorted({cell.strip(PADDING) for form in forms for cell in self.spellings.get(form, ())}))
 
     def cleaned(self, cell: str, is_text: bool) -> str:
         """An expression for a cell without its padding, and NULL if it is missing."""
         # TRY_CAST would be shorter, but DuckDB pushes it into read_csv, where it fails like CAST.
         cell = trimmed(cell) if self.padded else cell
-        missing = [spelling for form, spelling in (("empty", ""), ("?", "?")) if form in self.rows]
+        missing = [spelling for spelling, form in MISSING_FORMS.items() if form in self.rows]
         if "marker" in self.rows and not is_text:
             return f"CASE WHEN lower({cell}) NOT IN {(*missing, *MISSING_WORDS)} THEN {cell} END"
         for spelling in missing:
@@ -93,25 +100,28 @@ class CellForms(NamedTuple):
         return cell
 
 
-def profile(backend: Backend, grid: Grid) -> list[CellForms]:
+def profile(backend: Backend, grid: CellTable) -> list[CellForms]:
     """A profile of each column, from all rows. There are none if there are no rows."""
     string = backend.dialect.string
     cases = " ".join(
         f"WHEN regexp_full_match(v, {string(f'{_PAD}*({pattern}){_PAD}*')}) THEN {string(form)}"
         for form, pattern in _PATTERNS.items()
     )
-    [(count,)] = backend.query(f"SELECT count(*) FROM {grid.table}")
+    [(count,)] = backend.query(f"SELECT count(*) FROM {grid.table}", "count the rows")
     kept = "list(v)" if count <= _KEPT else f"min(v, {_KEPT})"
     formed = (
         f"SELECT *, CASE WHEN v IS NULL THEN 'null' {cases} ELSE 'word' END AS form, "
         "CASE WHEN form IN ('1.5', '1.234') THEN length(rtrim(v)) - instr(v, '.') END AS decimals "
         f"FROM ({_cells(backend, grid, count)}) AS cells(place, v, n)"
     )
-    found = backend.query(
+    summary = (
         f"SELECT place, form, sum(n)::BIGINT, {kept}, count(*) <= {_KEPT}, "
         f"bool_or(regexp_matches(v, '^{_PAD}|{_PAD}$')), bool_or({_ODD_NUMBER}), min(decimals), max(decimals), "
         f"bool_or(decimals > 1 AND ends_with(rtrim(v), '0') AND NOT contains(lower(v), 'e')) "
-        f"FROM ({formed}) GROUP BY ALL"
+        "FROM formed GROUP BY ALL"
+    )
+    found = backend.query(
+        steps(formed=formed, result=summary), "sort each column's cells into numbers, dates and words"
     )
     profiles = [CellForms({}, {}, False, True) for _ in range(grid.width if count else 0)]
     for place, form, rows, spellings, complete, padded, odd, fewest, most, trailing_zero in found:
@@ -129,7 +139,7 @@ def profile(backend: Backend, grid: Grid) -> list[CellForms]:
     return profiles
 
 
-def _cells(backend: Backend, grid: Grid, count: int) -> str:
+def _cells(backend: Backend, grid: CellTable, count: int) -> str:
     """Each column's distinct cells with their counts, so that a spelling is matched once."""
     if grid.wide or count <= _FEW_ROWS:
         # Slower for each cell than a branch for each column, but far quicker to plan.
@@ -139,11 +149,12 @@ def _cells(backend: Backend, grid: Grid, count: int) -> str:
     # Where nearly every cell is new, grouping saves nothing and fills memory.
     distinct = [0] * grid.width
     if count > _MANY_ROWS:
-        sample = f"(FROM {grid.table} LIMIT 20000)"
-        distinct = list(backend.query(f"SELECT approx_count_distinct(COLUMNS(*)) FROM {sample}")[0])
+        sample = f"(FROM {grid.table} LIMIT {_HEAD_ROWS})"
+        estimates = f"SELECT approx_count_distinct(COLUMNS(*)) FROM {sample}"
+        distinct = list(backend.query(estimates, "find the columns whose cells seldom repeat")[0])
     return " UNION ALL ".join(
         f"SELECT {place}, c{place}, 1 FROM {grid.table}"
-        if seen > 15_000
+        if seen > _MOSTLY_DISTINCT
         else f"SELECT {place}, c{place}, count(*) FROM {grid.table} GROUP BY 2"
         for place, seen in enumerate(distinct)
     )

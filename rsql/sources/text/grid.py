@@ -14,6 +14,7 @@ from rsql.sources.names import by_position
 # Beyond this many columns a row is stored as one list, since DuckDB plans each column separately.
 WIDE = 500
 PADDING = " \t\r\n\f\xa0"
+_LOADING = "load the cells as text"
 
 
 @dataclass
@@ -27,9 +28,10 @@ class Sheet:
     text: frozenset[str] = frozenset()  # columns that the file declares to be text
     nested: frozenset[str] = frozenset()  # columns of lists or objects, spelled as JSON
     has_spacers: bool = False  # whether a row of empty cells is layout, and not a record
+    csv_settings: str | None = None  # arguments with which read_csv reads the same cells, where there are any
 
 
-class Grid(NamedTuple):
+class CellTable(NamedTuple):
     """Columns c0, c1, … with NULL for an empty cell; or, if wide, a list `cells` with '' and a `row_id`."""
 
     table: str
@@ -52,13 +54,13 @@ def trimmed(text: str) -> str:
     return rf"trim({text}, E' \t\r\n\f' || chr(160))"
 
 
-def from_scan(backend: Backend, scan: str, width: int) -> Grid:
+def from_scan(backend: Backend, scan: str, width: int) -> CellTable:
     """Load a relation of text columns c0, c1, …."""
     cells = "row_number() OVER () AS row_id, [coalesce(c, '') FOR c IN list_value(*COLUMNS(*))] AS cells"
-    return Grid(backend.materialize(f"SELECT {cells if width > WIDE else '*'} FROM {scan}"), width)
+    return CellTable(backend.materialize(f"SELECT {cells if width > WIDE else '*'} FROM {scan}", _LOADING), width)
 
 
-def from_rows(backend: Backend, rows: Iterable[Sequence[str]], width: int) -> Grid:
+def from_rows(backend: Backend, rows: Iterable[Sequence[str]], width: int) -> CellTable:
     """Load rows by way of a file, so that they are never all in memory and Arrow is not imported."""
     encode = json.JSONEncoder(separators=(",", ":")).encode
     narrow = (f"NULLIF(cells[{place + 1}], '') AS c{place}" for place in range(width))
@@ -72,4 +74,4 @@ def from_rows(backend: Backend, rows: Iterable[Sequence[str]], width: int) -> Gr
             "columns = {cells: 'VARCHAR[]'}, hive_partitioning = false, "
             f"maximum_object_size = {longest + 1})"
         )
-        return Grid(backend.materialize(f"SELECT {columns} FROM {scan}"), width)
+        return CellTable(backend.materialize(f"SELECT {columns} FROM {scan}", _LOADING), width)

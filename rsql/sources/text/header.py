@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rsql.errors import require
 from rsql.sources.text.grid import PADDING
 
-HEAD_ROWS = 50
+HEAD_ROWS = 50  # room for any titles, the header, and enough rows to compare it with
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,/:-]*")
 
 

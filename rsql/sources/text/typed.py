@@ -10,25 +10,26 @@ from rsql.sources.column import Column
 from rsql.sources.names import at_most_three, distinct_names, fit_for_sql
 from rsql.sources.source import FEW_VALUES, ReadOptions, Source
 from rsql.sources.text import dates, numbers
-from rsql.sources.text.forms import CellForms, profile
-from rsql.sources.text.grid import PADDING, Grid, Sheet, trimmed
+from rsql.sources.text.forms import MISSING_FORMS, CellForms, profile
+from rsql.sources.text.grid import PADDING, CellTable, Sheet, trimmed
 from rsql.sources.text.numbers import Reading
 from rsql.values.kinds import NUMBERS, Kind
 
 _EMPTY = frozenset(("null", "empty"))
-_MISSING = _EMPTY | {"?"}
+_MISSING = _EMPTY | set(MISSING_FORMS.values())
 _GAPS = _MISSING | {"marker"}  # missing among numbers and dates
+# With a larger share of other cells, a column is plainly text, and no notice need say why.
 _STRAY_SHARE = 0.2
 
 
 def typed_source(
-    backend: Backend, grid: Grid, sheet: Sheet, options: ReadOptions, title: str, scan: str | None = None
+    backend: Backend, grid: CellTable, sheet: Sheet, options: ReadOptions, title: str, scan: str | None = None
 ) -> Source:
     """`scan` gives the grid's rows straight from the files, if any SQL does."""
     notices = list(sheet.notices)
     profiles = profile(backend, grid)
     if sheet.has_spacers and profiles and not any(_EMPTY.isdisjoint(column.rows) for column in profiles):
-        [(removed,)] = backend.query(f"DELETE FROM {grid.table} WHERE NOT {grid.has_content()}")
+        [(removed,)] = backend.query(f"DELETE FROM {grid.table} WHERE NOT {grid.has_content()}", "skip the empty rows")
         if removed:
             notices.append(f"skipped {removed:,} empty row{'s' * (removed > 1)}")
             profiles = profile(backend, grid)
@@ -97,7 +98,7 @@ def _is_respelled(column: CellForms, kind: Kind) -> bool:
 
 def _readings(
     backend: Backend,
-    grid: Grid,
+    grid: CellTable,
     forms: Mapping[int, frozenset[str]],
     names: list[str],
     profiles: list[CellForms],
@@ -158,7 +159,9 @@ def _values(
             listed = ", ".join(map(backend.dialect.string, cells))
             dialect, kind = backend.dialect, reading.kind
             value = dialect.exported(reading.sql(trimmed("v")), kind)
-            found = backend.query(f"SELECT v, {value} FROM unnest([{listed}]) AS t(v)")
+            found = backend.query(
+                f"SELECT v, {value} FROM unnest([{listed}]) AS spellings(v)", "find the value of each spelling"
+            )
             by_spelling.update((cell, dialect.imported(fetched, kind)) for cell, fetched in found)
     values = frozenset(by_spelling.values())
     if "null" in column.rows:
