@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable
 
+_MOST_LISTED = 12  # a message is one line
 # In each, the group is the text before the secret.
 _SECRETS = (
     r"""(:/+[^\s:/'"]*:)(?:\S*|(?!\d+\b)[^\n@'"]*)(?=@)""",  # scheme://user:secret@host; a path has one slash
@@ -69,7 +70,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     if nearest:
         return InputError(f"unknown {what} {name!r}; did you mean {by_folded[nearest[0]]!r}?")
     options = list(by_folded.values())
-    listed = ", ".join(options[:12]) + (", …" if len(options) > 12 else "")
+    listed = ", ".join(options[:_MOST_LISTED]) + (", …" if len(options) > _MOST_LISTED else "")
     return InputError(f"unknown {what} {name!r}; choose from {listed}")
 
 

@@ -41,7 +41,6 @@ class Backend(ABC):
     budget = Budget()
     # No one else can change the data or see what is left in the engine, so things may be kept between calls.
     private = False
-    reads_local_data = False  # it runs in this process, and so takes local files and frames: see sources/openers.py
     has_tables = True  # a name may mean a table of the user's
     cancellable = True  # if not, a time limit is checked only between statements
     path: str | None = None  # the database file, which output must never overwrite

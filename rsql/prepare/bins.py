@@ -16,7 +16,7 @@ from rsql.values import spelling, times
 from rsql.values.arrow import NANOSECONDS
 from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, ORDERED, TIMES, Kind
 
-MAX_BINS = 2000
+MAX_BINS = 2000  # each is a branch of a CASE in every query that reads the column
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,23 @@
 """Prepares a source as the options ask, choosing roles where they are silent. Binning then finds any bins not given."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rsql.engines.base import Backend
 from rsql.errors import InputError, require
 from rsql.prepare import roles as defaults
 from rsql.prepare.bins import Bins, in_units
+from rsql.prepare.counting import check_weight, complete_rows
 from rsql.prepare.facts import ColumnFacts
 from rsql.prepare.options import Preparation
 from rsql.prepare.roles import IGNORED, Role
 from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
+from rsql.sources.column import Column
 from rsql.sources.source import Source
 from rsql.values.kinds import ORDERED
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 20_000  # statements grow with the columns, so a wider table is refused before any is built
 
 
 def stated_roles(source: Source, options: Preparation) -> dict[str, Role]:
@@ -39,7 +42,7 @@ def filtered(backend: Backend, source: Source, options: Preparation) -> Rows:
     if options.where:
         rows.check_predicate(options.where)
     rows = replace(rows, where=options.where)
-    rows.check_weight()
+    check_weight(rows)
     return rows
 
 
@@ -47,60 +50,84 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
     """`bin_all` bins small integer codes too, and everything ordered under --as-is."""
     roles = stated_roles(source, options)
     decisions = source.named(options.decision)
-    rows, left_out = filtered(backend, source, options).requiring(decisions)
+    rows, left_out = complete_rows(filtered(backend, source, options), decisions)
     _require_rows(rows, left_out, "a decision")
     facts, notices = ColumnFacts(rows), list(source.notices)
     given = _given_bins(source, options)
-    categories, to_bin = ({c.name for c in source.named(listed)} for listed in (options.category, options.bin))
-    for column in source.named(options.bin):
-        require(column.name not in categories, f"column {column.name!r} cannot be both a category and binned")
-        require(column.kind in ORDERED, f"cannot bin {column.name!r}: it holds {column.kind} values")
-    for column in decisions:
-        if not (options.as_is or column.name in {*given, *to_bin, *categories}) and defaults.is_continuous(
-            facts, column
-        ):
-            raise InputError(
-                f"the decision {column.name!r} is continuous: cut it into classes with --cuts {column.name}=A,B "
-                f"or --bin {column.name}, or take each value as a class with --category {column.name}"
-            )
-        if not (options.as_is or column.name in categories) and defaults.is_scattered(facts, column):
-            raise InputError(
-                f"the decision {column.name!r} is text that differs in most rows; "
-                f"to take each value as a class all the same, add --category {column.name}"
-            )
+    categories = {column.name for column in source.named(options.category)}
+    binned = {*given, *_asked_to_bin(source, options, categories)}
+    for column in () if options.as_is else decisions:
+        if column.name not in categories:
+            _require_classes(facts, column, is_binned=column.name in binned)
 
-    open_columns = [column for column in source.columns if column.name not in roles]
-    for column in open_columns:
-        if column.name in given or column.name in to_bin:
-            roles[column.name] = Role(column.name, "binned", "asked for")
-        elif options.as_is or column.name in categories:
-            roles[column.name] = Role(column.name, "condition", "as is")
-    backend.progress("looking at the columns")
-    roles |= {r.name: r for r in defaults.default_roles(facts, [c for c in open_columns if c.name not in roles])}
-    if not options.set_aside:
-        roles |= {c.name: Role(c.name, "condition", "as is") for c in open_columns if roles[c.name].role == "ignored"}
-    for column in open_columns if bin_all else ():
+    others = [column for column in source.columns if column.name not in roles]
+    roles |= _condition_roles(facts, others, options, categories, binned)
+    for column in others if bin_all else ():
         if roles[column.name].role == "condition" and column.kind in ORDERED and column.name not in categories:
             roles[column.name] = Role(column.name, "binned", "ordered")
-    conditions = [column for column in open_columns if roles[column.name].role != "ignored"]
+    conditions = [column for column in others if roles[column.name].role != "ignored"]
     if not options.as_is:
         notices += defaults.spelling_notices(facts, [*conditions, *decisions])
     if options.missing == "drop":
-        rows, incomplete = rows.requiring(conditions)
+        rows, incomplete = complete_rows(rows, conditions)
         _require_rows(rows, incomplete, "every condition")
         facts, left_out = ColumnFacts(rows) if incomplete else facts, left_out + incomplete
 
     return Prepared(
         rows,
         facts,
-        tuple(map(Attribute, conditions)),
-        tuple(map(Attribute, decisions)),
-        source.column(options.id) if options.id else None,
-        options.missing,
-        tuple(roles[column.name] for column in source.columns),
-        left_out,
-        tuple(notices),
+        conditions=tuple(map(Attribute, conditions)),
+        decisions=tuple(map(Attribute, decisions)),
+        id=source.column(options.id) if options.id else None,
+        missing=options.missing,
+        roles=tuple(roles[column.name] for column in source.columns),
+        left_out=left_out,
+        notices=tuple(notices),
     ).with_bins(given)
+
+
+def _asked_to_bin(source: Source, options: Preparation, categories: Collection[str]) -> list[str]:
+    columns = source.named(options.bin)
+    for column in columns:
+        require(column.name not in categories, f"column {column.name!r} cannot be both a category and binned")
+        require(column.kind in ORDERED, f"cannot bin {column.name!r}: it holds {column.kind} values")
+    return [column.name for column in columns]
+
+
+def _require_classes(facts: ColumnFacts, decision: Column, is_binned: bool) -> None:
+    """Refuses a decision whose values are too many to be classes."""
+    name = decision.name
+    if not is_binned and defaults.is_continuous(facts, decision):
+        raise InputError(
+            f"the decision {name!r} is continuous: cut it into classes with --cuts {name}=A,B "
+            f"or --bin {name}, or take each value as a class with --category {name}"
+        )
+    if defaults.is_scattered(facts, decision):
+        raise InputError(
+            f"the decision {name!r} is text that differs in most rows; "
+            f"to take each value as a class all the same, add --category {name}"
+        )
+
+
+def _condition_roles(
+    facts: ColumnFacts,
+    columns: Sequence[Column],
+    options: Preparation,
+    categories: Collection[str],
+    binned: Collection[str],
+) -> dict[str, Role]:
+    """Whether each column is binned, taken as it is, or set aside: as the options ask, and else by its values."""
+    roles = {}
+    for column in columns:
+        if column.name in binned:
+            roles[column.name] = Role(column.name, "binned", "asked for")
+        elif options.as_is or column.name in categories:
+            roles[column.name] = Role(column.name, "condition", "as is")
+    facts.rows.backend.progress("looking at the columns")
+    for role in defaults.default_roles(facts, [column for column in columns if column.name not in roles]):
+        stands = role.role != "ignored" or options.set_aside
+        roles[role.name] = role if stands else Role(role.name, "condition", "as is")
+    return roles
 
 
 def _require_rows(rows: Rows, left_out: int, lacking: str) -> None:

@@ -5,15 +5,27 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rsql.prepare.facts import MANY_VALUES, SCATTERED_VALUES, ColumnFacts
+from rsql.prepare.facts import MANY_VALUES, SCATTERED_VALUES, TWINS_SHOWN, ColumnFacts
 from rsql.sources.column import Column
 from rsql.sources.source import FEW_VALUES
 from rsql.values.kinds import FLOATS, NUMBERS, ORDERED
+from rsql.values.missing import MISSING_WORDS
 from rsql.values.spelling import is_whole
 
-_CODE_VALUES = 20  # whole numbers with at most this many values are codes
-_CLASS_VALUES = 50  # the same for a decision
-_LEVEL_VALUES = 10  # the same for fractions and dates
+# These are conventions about what columns usually hold. Each choice is reported, and an option overrides it.
+_CODE_VALUES = 20  # whole numbers with at most this many values are codes, as months and ratings are
+_CLASS_VALUES = 50  # the same for a decision, which is refused if it is not taken as classes
+_LEVEL_VALUES = 10  # the same for fractions and dates, which are more often measurements
+_ROWS_PER_LEVEL = 3  # values that repeat less than this may be few only because the rows are
+_FEWEST_ID_ROWS = 5  # in fewer rows, any column may well have no repeat
+_ID_SHARE = 0.9  # a column that is named like an identifier is one even if a few of its values repeat
+# Drawing n values from a span repeats about n² / (2 × span) pairs. If that is this many, no repeat is no accident.
+_EXPECTED_REPEATS = 20
+_WIDEST_ID_STEP = 100  # row numbers may have gaps, but values further apart than this are taken as amounts
+_FEWEST_GAPPED_ROWS = 50  # in fewer rows, only consecutive numbers are taken as row numbers
+_ROWS_PER_CATEGORY = 10  # many categories, with fewer rows than this in each, support no rule
+# The words for missing as programs write them. Others, such as "na" and "Nan", are as likely to be real text.
+_WRITTEN_MISSING = (*(word.upper() for word in MISSING_WORDS if word != "nan"), "NaN", "null")
 _CONSTANT = "constant"
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid|zip|zip_?code|post(al)?_?code)$|[a-z](Id|ID)$")
 
@@ -76,18 +88,21 @@ def _has_levels(facts: ColumnFacts, column: Column, values: list[Any] | None, wh
     whole = column.kind in NUMBERS and all(map(is_whole, values))
     if len(values) <= 2 or (whole and values[-1] - values[0] <= _CODE_VALUES):
         return True
-    return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and facts.rows.total >= 3 * len(values)
+    return len(values) <= (whole_limit if whole else _LEVEL_VALUES) and facts.rows.total >= _ROWS_PER_LEVEL * len(
+        values
+    )
 
 
 def _numbers_the_rows(facts: ColumnFacts, column: Column, low: Any, high: Any) -> bool:
     rows = facts.rows
-    if column.kind not in NUMBERS or rows.count < 5 or not (is_whole(low) and is_whole(high)):
+    if column.kind not in NUMBERS or rows.count < _FEWEST_ID_ROWS or not (is_whole(low) and is_whole(high)):
         return False
     if _ID_NAME.search(column.name):
-        return facts.distinct([column])[0] > min(FEW_VALUES, 0.9 * rows.total)
+        return facts.distinct([column])[0] > min(FEW_VALUES, _ID_SHARE * rows.total)
     # Amounts can all differ too, but not while packed this tightly: chance would repeat some.
     span = int(high) - int(low) + 1
-    packed = rows.count <= span <= (rows.count if rows.count < 50 else min(rows.count**2 / 40, 100 * rows.count))
+    widest = min(rows.count**2 / (2 * _EXPECTED_REPEATS), _WIDEST_ID_STEP * rows.count)
+    packed = rows.count <= span <= (rows.count if rows.count < _FEWEST_GAPPED_ROWS else widest)
     if not packed or column.kind in FLOATS or facts.distinct([column])[0] < min(rows.count, MANY_VALUES):
         return False
     return facts.counts([column])[0][0] == rows.total
@@ -100,9 +115,9 @@ def _text_roles(facts: ColumnFacts, columns: Sequence[Column]) -> list[tuple[str
         if distinct <= 1:
             verdicts[column.name] = ("ignored", _CONSTANT if distinct else "always missing")
         elif (
-            distinct == rows == facts.rows.total >= 5
+            distinct == rows == facts.rows.total >= _FEWEST_ID_ROWS
             or (distinct >= SCATTERED_VALUES and distinct > rows / 2)
-            or (distinct > FEW_VALUES and (distinct > rows / 10 or _ID_NAME.search(column.name)))
+            or (distinct > FEW_VALUES and (distinct > rows / _ROWS_PER_CATEGORY or _ID_NAME.search(column.name)))
         ):
             scattered.append((column, f"{distinct:,} different values in {round(rows):,} rows"))
         else:
@@ -131,12 +146,12 @@ def spelling_notices(facts: ColumnFacts, columns: Sequence[Column]) -> list[str]
     texts = [column for column in columns if column.kind == "text"]
     notices = []
     for column, values in zip(texts, facts.values(texts), strict=True):
-        if marks := [value for value in values or () if value in ("NA", "N/A", "#N/A", "NaN", "null", "NULL")]:
+        if marks := [value for value in values or () if value in _WRITTEN_MISSING]:
             notices.append(f"column {column.name!r} is text, so {marks[0]!r} in it is a value, not missing")
         spellings = defaultdict(list)
         for value in facts.case_twins(column) if values is None else values:
             spellings[value.lower()].append(repr(value))
         if twins := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
-            listed = "; ".join(twins[:3]) + ("; …" if len(twins) > 3 else "")
+            listed = "; ".join(twins[:TWINS_SHOWN]) + ("; …" if len(twins) > TWINS_SHOWN else "")
             notices.append(f"column {column.name!r} has values that differ only in case, kept apart: {listed}")
     return notices

@@ -8,6 +8,7 @@ from typing import Any
 from rsql.engines.base import Backend
 from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
+from rsql.prepare.counting import complete_rows
 from rsql.prepare.facts import ColumnFacts
 from rsql.prepare.roles import NOT_CHOSEN, Role
 from rsql.prepare.rows import Attribute, Rows
@@ -57,7 +58,7 @@ class Prepared:
         columns = [attribute.column for attribute in added.values()]
         if self.rows.printed:
             return replace(table, rows=replace(self.rows, required=(*self.rows.required, *columns)))
-        rows, incomplete = self.rows.requiring(columns)
+        rows, incomplete = complete_rows(self.rows, columns)
         require(rows.total > 0, f"{rows.source.name} has no rows to analyze: none has every condition")
         return replace(table, rows=rows, facts=ColumnFacts(rows), left_out=self.left_out + incomplete)
 

@@ -22,6 +22,7 @@ class Dialect:
     timestamp_type = "TIMESTAMP"
     wide_type = "DECIMAL(38, 0)"
     fraction_type = "DECIMAL(38, 10)"  # for exact numbers that may have a fraction
+    is_embedded = False
     longest_statement = math.inf  # in characters
     evaluated_once = ""  # ends a subquery whose expressions must not be copied into every place that uses them
 

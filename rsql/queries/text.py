@@ -5,6 +5,11 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# A parser nests a chain one level for each term, and DuckDB stops at 1,000 levels.
+_LONGEST_CHAIN = 32
+# With so few bounds, a search in halves saves a comparison or two, and is harder to read.
+_MOST_LINEAR_BOUNDS = 4
+
 
 def aliased(expressions: Mapping[str, str]) -> str:
     return ", ".join(sql if sql == alias else f"{sql} AS {alias}" for alias, sql in expressions.items())
@@ -17,16 +22,16 @@ def numbered(prefix: str, expressions: Iterable[str]) -> dict[str, str]:
 
 def chained(operator: str, terms: Sequence[str]) -> str:
     """Terms joined by an associative operator, nested so that no parser meets its depth limit."""
-    if len(terms) <= 32:
+    if len(terms) <= _LONGEST_CHAIN:
         return "(" + f" {operator} ".join(terms) + ")"
-    return chained(operator, [chained(operator, batch) for batch in batches(terms, 32)])
+    return chained(operator, [chained(operator, batch) for batch in batches(terms, _LONGEST_CHAIN)])
 
 
 def pick(value: str, bounds: Sequence[str], outcomes: Sequence[str]) -> str:
     """outcomes[i], where i is how many of the rising `bounds` are <= value: a binary search in CASE."""
     if not bounds:
         return outcomes[0]
-    if len(bounds) <= 4:
+    if len(bounds) <= _MOST_LINEAR_BOUNDS:
         cases = " ".join(f"WHEN {value} < {b} THEN {o}" for b, o in zip(bounds, outcomes, strict=False))
         return f"CASE {cases} ELSE {outcomes[-1]} END"
     half = len(bounds) // 2

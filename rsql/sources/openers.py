@@ -74,7 +74,7 @@ def _is_select(backend: Backend, text: str) -> bool:
 
 
 def _is_server_path(backend: Backend, source: object) -> bool:
-    if backend.reads_local_data or not isinstance(source, str | os.PathLike):
+    if backend.dialect.is_embedded or not isinstance(source, str | os.PathLike):
         return False
     text = os.fspath(source)
     return ("/" in text or text.endswith(".parquet")) and '"' not in text and not _is_select(backend, text)
@@ -95,7 +95,7 @@ def _may_name_table(backend: Backend, source: object) -> bool:
 
 
 def _is_table(backend: Backend, source: object) -> bool:
-    if not backend.reads_local_data:
+    if not backend.dialect.is_embedded:
         return isinstance(source, str | os.PathLike)
     if not isinstance(source, str) or paths.exists(source):
         return False
@@ -129,7 +129,7 @@ def _listed(source: object) -> list[Any]:
 
 
 def _is_files(backend: Backend, source: object) -> bool:
-    return backend.reads_local_data and all(isinstance(item, str | os.PathLike) for item in _listed(source))
+    return backend.dialect.is_embedded and all(isinstance(item, str | os.PathLike) for item in _listed(source))
 
 
 def _open_files(backend: Backend, source: object, options: ReadOptions) -> Source:
@@ -157,5 +157,5 @@ OPENERS = (
     Opener(_is_table, _open_table),
     Opener(_is_table_or_folder, _open_table_or_folder),
     Opener(_is_files, _open_files, may_be_kept=_names_each_file),
-    Opener(lambda backend, _: backend.reads_local_data, _open_frame, may_be_kept=lambda _: True),
+    Opener(lambda backend, _: backend.dialect.is_embedded, _open_frame, may_be_kept=lambda _: True),
 )

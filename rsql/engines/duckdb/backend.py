@@ -48,7 +48,6 @@ def connect(target: object, memory_limit: str | None, threads: int | None) -> Ba
 class DuckDBBackend(Backend):
     dialect = DuckDB()
     budget = Budget(most_rows_per_query=16_000_000)  # hash tables of about 1 GB
-    reads_local_data = True
 
     def __init__(
         self,

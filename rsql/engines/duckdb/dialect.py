@@ -16,6 +16,7 @@ _LONG_SCALE = 76
 
 class DuckDB(ExcludingDialect):
     name = "duckdb"
+    is_embedded = True
     double_type = "DOUBLE"
 
     def string(self, text: str) -> str:
