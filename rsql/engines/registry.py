@@ -19,18 +19,23 @@ from rsql.queries.dialect import Dialect
 
 
 class Engine(NamedTuple):
-    """Its folder and its extra have its dialect's name. If rsql runs on it, the folder's backend.py has `connect`."""
+    """Its folder and its extra have its dialect's name. If rsql runs on it, the folder's backend.py has `connect`.
+
+    That returns a backend, or None for a target that is not the engine's after all.
+    """
 
     dialect: Dialect
     url_starts: tuple[str, ...] = ()
     driver: str | None = None  # the package whose connections it borrows
+    example: str = ""  # what a user may connect to, for messages
+    other_names: tuple[str, ...] = ()  # of its dialect
 
 
-_DEFAULT = Engine(DuckDB(), driver="duckdb")  # also takes a file's path, or nothing
+_DEFAULT = Engine(DuckDB(), driver="duckdb", example="an existing DuckDB file")  # also takes a file's path, or nothing
 ENGINES = (
     _DEFAULT,
-    Engine(Postgres(), ("postgresql://", "postgres://"), "psycopg"),
-    Engine(Spark(), ("sc://", "spark:"), "pyspark"),
+    Engine(Postgres(), ("postgresql://", "postgres://"), "psycopg", "postgresql://…", other_names=("postgresql",)),
+    Engine(Spark(), ("sc://", "spark:"), "pyspark", "sc://… or spark:MASTER"),
     Engine(Snowflake()),
     Engine(BigQuery()),
     Engine(Trino()),
@@ -39,7 +44,8 @@ DIALECTS = {engine.dialect.name: engine.dialect for engine in ENGINES}
 
 
 def dialect_named(name: str) -> Dialect:
-    return DIALECTS[choose("dialect", "postgres" if name == "postgresql" else name, DIALECTS)]
+    name = next((engine.dialect.name for engine in ENGINES if name in engine.other_names), name)
+    return DIALECTS[choose("dialect", name, DIALECTS)]
 
 
 def open_backend(target: object = None, memory_limit: str | None = None, threads: int | None = None) -> Backend:
@@ -51,7 +57,10 @@ def open_backend(target: object = None, memory_limit: str | None = None, threads
     name = engine.dialect.name
     try:
         module = importlib.import_module(f"rsql.engines.{name}.backend")
-        backend: Backend = module.connect(target, memory_limit=memory_limit, threads=threads)
+        backend: Backend | None = module.connect(target, memory_limit=memory_limit, threads=threads)
     except ImportError as error:
         raise InputError(f"this engine needs an extra: pip install '.[{name}]' in a clone of rsql") from error
+    if backend is None:
+        # The target is not echoed: a mistyped URL can hold a password.
+        raise InputError(f"cannot connect: give {', '.join(engine.example for engine in ENGINES if engine.example)}")
     return backend

@@ -1,11 +1,8 @@
-"""The oldest engines that rsql works on."""
+"""Refuses an engine that is older than rsql needs."""
 
 import re
 
 from rsql.errors import EngineError
-
-OLDEST_POSTGRES = "14"  # the first with bit_count
-OLDEST_SPARK = "4.2"  # the first whose to_arrow_schema takes a time zone; pyproject.toml says the same
 
 
 def require_version(engine: str, found: str, oldest: str) -> None:

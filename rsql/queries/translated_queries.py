@@ -9,12 +9,18 @@ from sqlglot import exp
 
 from rsql.errors import InputError
 from rsql.queries.dialect import Dialect
-from rsql.queries.translation import EXACT, LOCAL_TIMES, NUMERIC, Node, Term, Translator
+from rsql.queries.translation import arithmetic, choices, comparisons, dates, literals, strings
+from rsql.queries.translation.translator import EXACT, LOCAL_TIMES, NUMERIC, Constructs, Node, Term, Translator
 from rsql.queries.user_sql import exact_name, qualified_name
 
 Describe = Callable[[str], Sequence[tuple[str, str]]]  # a table's name as SQL, to its columns' names and kinds
 _PLAIN = (*NUMERIC, *LOCAL_TIMES, "text", "boolean")
 _CLAUSES = ("with_", "expressions", "distinct", "from_", "joins", "where", "group", "having", "order", "limit")
+_CONSTRUCTS: Constructs = {
+    node: translate
+    for family in (literals, comparisons, strings, arithmetic, dates, choices)
+    for node, translate in family.CONSTRUCTS.items()
+}
 
 
 class _Field(NamedTuple):
@@ -49,7 +55,7 @@ def stored_tables(select: str, read: Dialect, describe: Describe) -> dict[str, S
     """The columns of the tables that a SELECT names, so that it can be translated after its connection has closed."""
     found = {}
     with suppress(sqlglot.errors.SqlglotError):
-        tree = sqlglot.parse_one(select, read=read.name)
+        tree = sqlglot.parse_one(select, read=read.sqlglot_name)
         common = {table.alias.lower() for table in tree.find_all(exp.CTE)}
         for table in tree.find_all(exp.Table):
             if _is_name(table, read) and (table.db or table.name.lower() not in common):
@@ -60,13 +66,13 @@ def stored_tables(select: str, read: Dialect, describe: Describe) -> dict[str, S
 
 def _is_name(table: Node, read: Dialect) -> bool:
     """Not a function, nor a file, which DuckDB also takes after FROM."""
-    is_file = read.name == "duckdb" and set(table.name) & set("./")
+    is_file = read.semantics and read.semantics.reads_files_by_name and set(table.name) & set("./")
     return not is_file and all(isinstance(part, exp.Identifier) for part in table.parts)
 
 
 def _parsed(text: str, read: Dialect, write: Dialect) -> Node:
     try:
-        return sqlglot.parse_one(text, read=read.name)
+        return sqlglot.parse_one(text, read=read.sqlglot_name)
     except sqlglot.errors.SqlglotError as error:
         raise InputError(f"cannot translate {text!r} to {write.name}: its syntax is {read.name}'s own") from error
 
@@ -83,14 +89,18 @@ class _Scope(Translator):
         named: Mapping[str, _Query],
         fields: list[_Field],
     ) -> None:
-        super().__init__(text, read, write, self._column)
+        with_names: Constructs = {
+            exp.Column: lambda _, node: self._column(node),
+            exp.In: lambda _, node: self._in(node),
+        }
+        super().__init__(text, read, write, {**_CONSTRUCTS, **with_names})
         self.describe, self.named, self.fields = describe, dict(named), fields
 
     def _matching(self, node: Node, fields: Sequence[_Field]) -> list[_Field]:
         table = node.text("table").lower()
         near = [f for f in fields if (f.table == table if table else not f.merged)]
         found = [field for field in near if field.name.lower() == node.name.lower()]
-        folded = self.read.name == "postgres" and not node.this.args.get("quoted") and any(f.stored for f in near)
+        folded = self.source.lowers_names and not node.this.args.get("quoted") and any(f.stored for f in near)
         return [field for field in found if field.name == (node.name.lower() if folded else node.name)] or found
 
     def _column(self, node: Node) -> Term:
@@ -118,17 +128,17 @@ class _Scope(Translator):
             return Term(f"COUNT({'*' if node.this == exp.Star() else self.term(node.this, *_PLAIN).sql})", "integer")
         # A sum of floats depends on the order of the rows, and the least text on the collation.
         term = self.term(node.this, *(EXACT if isinstance(node, exp.Sum) else self._ordered_kinds))
-        numeric = isinstance(node, exp.Sum) and self.read.name == "postgres"  # where a sum of BIGINT is no integer
+        numeric = isinstance(node, exp.Sum) and self.source.sums_to_decimal
         return Term(f"{node.key.upper()}({term.sql})", "decimal" if numeric else term.kind)
 
     @property
     def _ordered_kinds(self) -> tuple[str, ...]:
-        """BigQuery and Trino give NaN another place."""
-        return (*EXACT, *LOCAL_TIMES, "instant", *(() if self.write.name in ("bigquery", "trino") else ("float",)))
+        """Floats only where NaN keeps its place."""
+        return (*EXACT, *LOCAL_TIMES, "instant", *(("float",) if self.target.orders_nan else ()))
 
     def _in(self, node: Node) -> Term:
         if not node.args.get("query"):
-            return super()._in(node)
+            return comparisons.in_list(self, node)
         value, listed = self.term(node.this, *EXACT, *LOCAL_TIMES, "text"), self.query(node.args["query"])
         self.require(len(listed.columns) == 1 and listed.columns[0][1] != "float", node)
         [value, _], _ = self.alike(node, [value, Term("", listed.columns[0][1])])
@@ -183,10 +193,10 @@ class _Scope(Translator):
             pair = [*self._matching(column, self.fields), *self._matching(column, added)]
             self.require(len(pair) == 2 and join.side in ("", "LEFT"), join)
             (left, right), _ = self.alike(join, [field.term for field in pair])
-            tests.append(self._comparing(left, "=", right))
+            tests.append(comparisons.comparing(self, left, "=", right))
             keys.append(pair[0])
             added = [field._replace(merged=True) if field is pair[1] else field for field in added]
-        if self.read.name != "duckdb":  # the others move the keys of USING to the front
+        if self.source.using_moves_keys:
             self.fields = [*keys, *(field for field in self.fields if field not in keys)]
         self.fields = [*self.fields, *added]
         if join.args.get("on"):
@@ -208,7 +218,7 @@ class _Scope(Translator):
                 self.require(item.alias or isinstance(node.parent.parent, exp.In), item, "a column with no AS name")
                 term = self.term(item.unalias())
                 self.require(term.kind != "folded" and not (term.kind == "instant" and term.constant), item.unalias())
-                folded = self.read.name == "postgres" and not (item.alias and item.args["alias"].args.get("quoted"))
+                folded = self.source.lowers_names and not (item.alias and item.args["alias"].args.get("quoted"))
                 outputs.append(((item.alias.lower() if folded else item.alias) or "v", term))
         self.require(len({name.lower() for name, _ in outputs}) == len(outputs), node, "a repeated column name")
         return outputs
@@ -252,7 +262,7 @@ class _Scope(Translator):
                 f"{'DESC' if item.args.get('desc') else 'ASC'} NULLS {'FIRST' if item.args['nulls_first'] else 'LAST'}"
                 for item in order.expressions
             ]
-            tail += f" ORDER BY {', '.join(sort)} LIMIT {self._count(limit.expression, 0)}"
+            tail += f" ORDER BY {', '.join(sort)} LIMIT {self.count(limit.expression, 0)}"
         if distinct := node.args.get("distinct"):
             self.require(not distinct.args.get("on"), distinct)
         listed = ", ".join(f"{term.sql} AS {self.write.identifier(name)}" for name, term in outputs)

@@ -18,7 +18,7 @@ _DBT_TABLE = re.compile(r".*\{\{.+\}\}.*", re.DOTALL)
 def as_select(text: str, dialect: Dialect) -> str | None:
     """`text` without a closing semicolon if it is one query, or None if it does not start like one."""
     try:
-        tokens = sqlglot.tokenize(text, read=dialect.name)
+        tokens = sqlglot.tokenize(text, read=dialect.sqlglot_name)
     except sqlglot.errors.TokenError:
         return None
     while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
@@ -46,7 +46,7 @@ def qualified_name(table: exp.Table, dialect: Dialect) -> str:
 def table_name(text: str, dialect: Dialect) -> str:
     """A possibly qualified table name as SQL. Text that is no such name is taken as one identifier."""
     try:
-        table = sqlglot.parse_one(text, read=dialect.name, into=exp.Table)
+        table = sqlglot.parse_one(text, read=dialect.sqlglot_name, into=exp.Table)
     except sqlglot.errors.SqlglotError:
         return dialect.identifier(text)
     extras = [key for key, value in table.args.items() if value and key not in ("this", "db", "catalog")]
@@ -73,7 +73,7 @@ def protect_from_dbt(sql: str, table: str | None) -> str:
 def bind_predicate(text: str, dialect: Dialect, column_sql: Callable[[str], str | None]) -> str:
     """A predicate with each column replaced by `column_sql(name)`. The rest keeps the user's spelling."""
     try:
-        statements = sqlglot.parse(text, read=dialect.name)
+        statements = sqlglot.parse(text, read=dialect.sqlglot_name)
     except sqlglot.errors.SqlglotError as error:
         detail = getattr(error, "errors", None)
         near = f" near {detail[0]['highlight']!r}" if detail else ""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from rsql.queries.dialect import BackslashDialect, one_per_line
+from rsql.queries.semantics import Semantics
 from rsql.values.kinds import DECIMAL_DIGITS, FLOATS, Kind
 
 
@@ -13,6 +14,13 @@ class BigQuery(BackslashDialect):
     timestamp_type = "DATETIME"
     wide_type = fraction_type = "BIGNUMERIC"
     longest_statement = 1_024_000
+    semantics = Semantics(
+        orders_nan=False,
+        has_float32=False,
+        ieee_division="IEEE_DIVIDE({0}, {1})",
+        has_escape_clause=False,
+        interval="{count} {unit}",
+    )
 
     def identifier(self, name: str) -> str:
         return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"

@@ -34,15 +34,14 @@ _RESERVED_DATABASES = ("main", "temp", "system")
 _LOST = "DuckDB aborted the open transaction, so its uncommitted changes are lost; roll it back"
 
 
-def connect(target: object, memory_limit: str | None, threads: int | None) -> Backend:
+def connect(target: object, memory_limit: str | None, threads: int | None) -> Backend | None:
     if isinstance(target, duckdb.DuckDBPyConnection):
         return DuckDBBackend(target)
     if target is None or target == ":memory:":
         return DuckDBBackend(None, memory_limit, threads)
     if isinstance(target, str) and os.path.isfile(target):
         return DuckDBBackend(target, memory_limit, threads)
-    # The target is not echoed: a mistyped URL can hold a password.
-    raise InputError("cannot connect: give an existing DuckDB file, postgresql://…, sc://… or spark:MASTER")
+    return None
 
 
 class DuckDBBackend(Backend):

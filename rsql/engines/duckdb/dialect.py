@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from rsql.queries.dialect import ExcludingDialect
+from rsql.queries.semantics import Semantics
 from rsql.values.kinds import Kind
 from rsql.values.times import OutOfRange
 
@@ -18,6 +19,15 @@ class DuckDB(ExcludingDialect):
     name = "duckdb"
     is_embedded = True
     double_type = "DOUBLE"
+    semantics = Semantics(
+        reads_files_by_name=True,
+        using_moves_keys=False,
+        rounds_to_float32=True,
+        divides_as_doubles=True,
+        like_escape="",
+        trims_unicode_spaces=True,
+        greatest_skips_null=True,
+    )
 
     def string(self, text: str) -> str:
         if "\0" in text:
@@ -76,3 +86,6 @@ class DuckDB(ExcludingDialect):
 
     def xor(self, left: str, right: str) -> str:
         return f"xor({left}, {right})"
+
+    def quotient(self, left: str, right: str) -> str:
+        return f"({left} // {right})"

@@ -28,13 +28,14 @@ from rsql.engines.postgres import lineage, types
 from rsql.engines.postgres.connecting import open_connection
 from rsql.engines.postgres.dialect import Postgres
 from rsql.engines.reads import Reads
-from rsql.engines.versions import OLDEST_POSTGRES, require_version
+from rsql.engines.versions import require_version
 from rsql.errors import EngineError, InputError, require
 from rsql.values.kinds import Kind
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_OLDEST_VERSION = "14"  # the first with bit_count
 _SETTINGS = {
     "jit": "off",  # compiling a wide query takes longer than running it
     "work_mem": "64MB",
@@ -90,7 +91,7 @@ class PostgresBackend(Backend):
         self._cancelling = threading.Lock()
         try:
             with self._translated():
-                require_version("PostgreSQL", str(self.connection.info.server_version // 10_000), OLDEST_POSTGRES)
+                require_version("PostgreSQL", str(self.connection.info.server_version // 10_000), _OLDEST_VERSION)
         except EngineError:
             self.close()
             raise

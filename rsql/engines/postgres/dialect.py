@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from rsql.queries.dialect import Dialect
+from rsql.queries.semantics import Semantics
 from rsql.queries.text import chained
 from rsql.values.kinds import DECIMALS, Kind
 from rsql.values.times import OutOfRange
@@ -17,6 +18,18 @@ class Postgres(Dialect):
     text_type = "TEXT"
     fraction_type = "NUMERIC"
     evaluated_once = " OFFSET 0"
+    semantics = Semantics(
+        lowers_names=True,
+        widens_lists=True,
+        exponents_are_exact=True,
+        truncates_division=True,
+        sums_to_decimal=True,
+        orders_text_by_locale=True,
+        trim_function="BTRIM",
+        extracts_fractions=True,
+        greatest_skips_null=True,
+        nullif_widens=True,
+    )
 
     def string(self, text: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.

@@ -3,11 +3,13 @@
 import re
 
 from rsql.queries.dialect import BackslashDialect, ExcludingDialect
+from rsql.queries.semantics import Semantics
 
 
 class Snowflake(BackslashDialect, ExcludingDialect):
     name = "snowflake"
     timestamp_type = "TIMESTAMP_NTZ"
+    semantics = Semantics(has_float32=False, like_escape="", interval="'{count} {unit}'")
 
     def identifier(self, name: str) -> str:
         # A name that needs no quotes is stored in upper case. It is still quoted, in case it is a keyword.
@@ -18,3 +20,6 @@ class Snowflake(BackslashDialect, ExcludingDialect):
 
     def _in_utc(self, column: str) -> str:
         return f"CAST(CONVERT_TIMEZONE('UTC', {column}) AS TIMESTAMP_NTZ)"
+
+    def quotient(self, left: str, right: str) -> str:
+        return f"(({left} - MOD({left}, {right})) / {right})"

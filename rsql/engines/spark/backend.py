@@ -28,12 +28,13 @@ from rsql.engines.spark.clients import Classic, Connect
 from rsql.engines.spark.dialect import Spark
 from rsql.engines.spark.sessions import open_session, quiet, reason
 from rsql.engines.spark.types import kind_of
-from rsql.engines.versions import OLDEST_SPARK, require_version
+from rsql.engines.versions import require_version
 from rsql.errors import EngineError, InputError, require
 from rsql.values.kinds import Kind
 
 T = TypeVar("T")
 
+_OLDEST_VERSION = "4.2"  # the first whose to_arrow_schema takes a time zone; pyproject.toml says the same
 # What our SQL relies on, whatever the session's own choices.
 _SETTINGS = {
     "spark.sql.ansi.enabled": "true",  # or an overflow wraps
@@ -56,7 +57,7 @@ _DENIED = re.compile(r"SQLSTATE: 42501|Permission denied|AccessControlException|
 
 
 def connect(target: object, **_: object) -> Backend:
-    require_version("PySpark", pyspark.__version__, OLDEST_SPARK)
+    require_version("PySpark", pyspark.__version__, _OLDEST_VERSION)
     return SparkBackend(target)
 
 
@@ -81,7 +82,7 @@ class SparkBackend(Backend):
         self._tagged = False
         try:
             with self._translated():
-                require_version("Spark", self.session.version, OLDEST_SPARK)
+                require_version("Spark", self.session.version, _OLDEST_VERSION)
         except EngineError:
             self.close()
             raise

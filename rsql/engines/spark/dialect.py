@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rsql.queries.dialect import BackslashDialect, one_per_line
+from rsql.queries.semantics import Semantics
 from rsql.values.kinds import MOMENTS, Kind
 from rsql.values.times import OutOfRange
 
@@ -11,6 +12,14 @@ class Spark(BackslashDialect):
     name = "spark"
     double_type = "DOUBLE"
     timestamp_type = "TIMESTAMP_NTZ"
+    semantics = Semantics(
+        floors_to_bigint=True,
+        expands_case=True,
+        trim_function="BTRIM",
+        trims_with_from=True,
+        shifts_dates_as_dates=True,
+        greatest_skips_null=True,
+    )
 
     def identifier(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
@@ -74,3 +83,6 @@ class Spark(BackslashDialect):
 
     def digest(self, values: Sequence[str]) -> str:
         return f"md5(to_json(struct({', '.join(values)})))"
+
+    def quotient(self, left: str, right: str) -> str:
+        return f"({left} DIV {right})"
