@@ -1,4 +1,7 @@
-"""The Python interface: a database, a table, and one method for each command."""
+"""The Python interface: a database, a table, and one method for each command.
+
+Each method imports its command when it is called, so that no program waits for those that it does not use.
+"""
 
 from __future__ import annotations
 
@@ -6,27 +9,31 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from rsql.commands import reducts
 from rsql.engines.registry import open_backend
-from rsql.errors import require, without_passwords
+from rsql.errors import without_passwords
 from rsql.prepare.preparation import stated_roles
-from rsql.session.job import Job, exact
-from rsql.session.options import Names, Options, names
+from rsql.session.job import Job
+from rsql.session.options import CallOptions, Columns, Number, Options, TableOptions, exact, names
 from rsql.session.session import Origin, Session
+from rsql.session.signatures import taking
 
 if TYPE_CHECKING:
-    from rsql.commands.rules import Induction
-    from rsql.results.analysis import Analysis
-    from rsql.results.measures import Approximation, Discretization, Measures, Partition, Significance
-    from rsql.results.reducts import Check, Core, Reduct, Reducts
-    from rsql.results.rules import Evaluation, Rules
+    from rsql.commands.analyze import Analysis
+    from rsql.commands.approximate import Approximation
+    from rsql.commands.check import Check
+    from rsql.commands.core import Core
+    from rsql.commands.discretize import Discretization
+    from rsql.commands.evaluate import Evaluation
+    from rsql.commands.measure import Measures
+    from rsql.commands.partition import Partition
+    from rsql.commands.predict import Predictions
+    from rsql.commands.reduct import Reduct
+    from rsql.commands.reducts import Reducts
+    from rsql.commands.rules import Rules
+    from rsql.commands.significance import Significance
     from rsql.rules.models.model import Model
-    from rsql.session.rows import RowResult
-
-Number = float | Fraction | str
-_ENGINE_OPTIONS = ("memory_limit", "threads", "show_sql")
 
 
 def connect(
@@ -47,9 +54,18 @@ def connect(
     return Database(Session(backend))
 
 
-def table(source: object, decision: Names | None = None, **options: Any) -> Table:
+@taking(TableOptions)
+def table(
+    source: object,
+    decision: Columns | None = None,
+    *,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    show_sql: bool | Callable[[str, float], None] = False,
+    **options: Unpack[TableOptions],
+) -> Table:
     """Open a file, folder, glob, frame or DuckDB relation in a private DuckDB."""
-    database = connect(**{name: options.pop(name) for name in _ENGINE_OPTIONS if name in options})
+    database = connect(memory_limit=memory_limit, threads=threads, show_sql=show_sql)
     try:
         return Table(database.session, source, Options().updated({"decision": decision, **options}), owner=True)
     except BaseException:
@@ -72,7 +88,8 @@ class Database(_Closing):
     def __init__(self, session: Session) -> None:
         self.session = session
 
-    def table(self, source: object, decision: Names | None = None, **options: Any) -> Table:
+    @taking(TableOptions)
+    def table(self, source: object, decision: Columns | None = None, **options: Unpack[TableOptions]) -> Table:
         """A table, view or SELECT in this database, or files that it can read."""
         return Table(self.session, source, Options().updated({"decision": decision, **options}))
 
@@ -86,7 +103,7 @@ class Database(_Closing):
 
 
 class Table(_Closing):
-    """A decision table. Each method also takes any option of `rsql.table`, for that call alone."""
+    """A decision table. Each method also takes the options of `Database.table`, for that call alone."""
 
     def __init__(self, session: Session, source: object, options: Options, owner: bool = False) -> None:
         self._session, self._source, self._options, self._owner = session, Origin(source), options, owner
@@ -109,39 +126,46 @@ class Table(_Closing):
     def _reduct_job(self, options: Mapping[str, Any]) -> AbstractContextManager[Job]:
         return self._session.job(self._source, self._options.updated(options).for_reducts())
 
-    def analyze(self, attributes: Names | None = None, **options: Any) -> Analysis:
+    @taking(CallOptions)
+    def analyze(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Analysis:
         """How far the columns determine the decision, which of them matter, and by what rules."""
         from rsql.commands.analyze import analyze
 
         with self._reduct_job(options) as job:
             return analyze(job, _listed(attributes))
 
-    def measure(self, attributes: Names | None = None, *, beta: Number = 1, **options: Any) -> Measures:
+    @taking(CallOptions)
+    def measure(
+        self, attributes: Columns | None = None, *, beta: Number = 1, **options: Unpack[CallOptions]
+    ) -> Measures:
         """Every measure of a set of columns, and each class's approximations."""
-        from rsql.commands.measures import measure
+        from rsql.commands.measure import measure
 
         with self._job(options) as job:
             return measure(job, _listed(attributes), exact(beta, "--beta"))
 
-    def dependency(self, attributes: Names | None = None, **options: Any) -> Fraction:
+    @taking(CallOptions)
+    def dependency(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Fraction:
         """The share of rows whose decision the columns determine."""
-        from rsql.commands.measures import single_measure
+        from rsql.commands.measure import single_measure
 
         with self._job(options) as job:
             return single_measure(job, _listed(attributes), "dependency")
 
-    def granularity(self, attributes: Names | None = None, **options: Any) -> Fraction:
+    @taking(CallOptions)
+    def granularity(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Fraction:
         """GP(B): the chance that two rows are equal on the columns."""
-        from rsql.commands.measures import granularity
+        from rsql.commands.measure import granularity
 
         with self._job(options) as job:
             return granularity(job, _listed(attributes))
 
+    @taking(CallOptions)
     def relative_granularity(
-        self, attributes: Names | None = None, of: Names | None = None, **options: Any
+        self, attributes: Columns | None = None, of: Columns | None = None, **options: Unpack[CallOptions]
     ) -> Fraction:
         """GP(`of` given `attributes`); `of` is the decision unless named."""
-        from rsql.commands.measures import granularity, single_measure
+        from rsql.commands.measure import granularity, single_measure
 
         with self._job(options) as job:
             given = _listed(attributes)
@@ -149,99 +173,117 @@ class Table(_Closing):
                 return single_measure(job, given, "granularity")
             return granularity(job, given) - granularity(job, given, names(of))
 
-    def partition(self, attributes: Names | None = None, *, limit: int = 100_000, **options: Any) -> Partition:
+    @taking(CallOptions)
+    def partition(
+        self, attributes: Columns | None = None, *, limit: int = 100_000, **options: Unpack[CallOptions]
+    ) -> Partition:
         """The blocks of rows that are equal on the columns, largest first."""
-        from rsql.commands.measures import partition
+        from rsql.commands.partition import partition
 
         with self._job(options) as job:
             return partition(job, _listed(attributes), limit)
 
+    @taking(CallOptions)
     def approximate(
         self,
         class_: Any = None,
         *,
         concept: str | None = None,
-        attributes: Names | None = None,
+        attributes: Columns | None = None,
         beta: Number = 1,
-        **options: Any,
+        **options: Unpack[CallOptions],
     ) -> Approximation:
         """The rows certainly and possibly in a decision class, or in a SQL predicate's concept."""
-        from rsql.commands.measures import approximate
+        from rsql.commands.approximate import approximate
 
         with self._job(options) as job:
-            return approximate(job, class_, concept, _listed(attributes), exact(beta, "--beta"))
+            return approximate(job, _listed(attributes), class_=class_, concept=concept, beta=exact(beta, "--beta"))
 
-    def significance(self, attributes: Names | None = None, **options: Any) -> Significance:
+    @taking(CallOptions)
+    def significance(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Significance:
         """What each of the columns is worth to the set, and what each other column would add."""
-        from rsql.commands.measures import significance
+        from rsql.commands.significance import significance
 
         with self._job(options) as job:
             return significance(job, _listed(attributes))
 
-    def core(self, attributes: Names | None = None, **options: Any) -> Core:
+    @taking(CallOptions)
+    def core(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Core:
         """The columns that every reduct has."""
-        with self._reduct_job(options) as job:
-            return reducts.core(job, _listed(attributes))
+        from rsql.commands.core import core
 
+        with self._reduct_job(options) as job:
+            return core(job, _listed(attributes))
+
+    @taking(CallOptions)
     def reduct(
         self,
-        attributes: Names | None = None,
+        attributes: Columns | None = None,
         *,
         method: str = "auto",
         epsilon: Number = 0,
-        keep: Names = (),
+        keep: Columns = (),
         cost: Mapping[str, Number] | None = None,
-        **options: Any,
+        **options: Unpack[CallOptions],
     ) -> Reduct:
         """A set of columns that is enough, with none to spare."""
+        from rsql.commands.reduct import reduct
+
         with self._reduct_job(options) as job:
-            return reducts.reduct(
-                job, _listed(attributes), method, exact(epsilon, "--epsilon"), names(keep), cost or {}
+            return reduct(
+                job,
+                _listed(attributes),
+                method=method,
+                epsilon=exact(epsilon, "--epsilon"),
+                keep=names(keep),
+                cost=cost or {},
             )
 
+    @taking(CallOptions)
     def reducts(
         self,
-        attributes: Names | None = None,
+        attributes: Columns | None = None,
         *,
         method: str = "all",
         epsilon: Number = 0,
-        keep: Names = (),
+        keep: Columns = (),
         max_size: int | None = None,
-        limit: int = reducts.MAX_REDUCTS,
+        limit: int = 250_000,
         clauses: bool = False,
         subtables: int = 20,
         share: float = 0.9,
         threshold: Number = 0.5,
-        **options: Any,
+        **options: Unpack[CallOptions],
     ) -> Reducts:
         """Many reducts, shortest first."""
-        from rsql.commands.reducts import reducts as find
+        from rsql.commands.reducts import reducts
 
         with self._reduct_job(options) as job:
-            loose, stable = exact(epsilon, "--epsilon"), exact(threshold, "--threshold")
-            return find(
+            return reducts(
                 job,
                 _listed(attributes),
-                method,
-                loose,
-                names(keep),
-                max_size,
-                limit,
-                clauses,
-                subtables,
-                share,
-                stable,
+                method=method,
+                epsilon=exact(epsilon, "--epsilon"),
+                keep=names(keep),
+                max_size=max_size,
+                limit=limit,
+                clauses=clauses,
+                subtables=subtables,
+                share=share,
+                threshold=exact(threshold, "--threshold"),
             )
 
-    def check(self, attributes: Names, **options: Any) -> Check:
+    @taking(CallOptions)
+    def check(self, attributes: Columns, **options: Unpack[CallOptions]) -> Check:
         """Whether the columns preserve the measure, whether all are needed, and how many rows they leave ambiguous."""
-        from rsql.commands.reducts import check
+        from rsql.commands.check import check
 
         with self._reduct_job(options) as job:
             return check(job, names(attributes))
 
+    @taking(CallOptions)
     def discretize(
-        self, attributes: Names | None = None, *, method: str | None = None, **options: Any
+        self, attributes: Columns | None = None, *, method: str | None = None, **options: Unpack[CallOptions]
     ) -> Discretization:
         """Cut columns into bins: `attributes`, or else those that need it. A named method cuts every ordered one."""
         from rsql.commands.discretize import discretize
@@ -254,50 +296,81 @@ class Table(_Closing):
         with self._session.job(self._source, chosen, "bin all" if everything else "usual") as job:
             return discretize(job)
 
-    def rules(self, attributes: Names | None = None, **options: Any) -> Rules:
-        """Decision rules. Takes method, possible, shorten, min_support, min_confidence, max_length and class_."""
+    @taking(CallOptions)
+    def rules(
+        self,
+        attributes: Columns | None = None,
+        *,
+        method: str = "auto",
+        possible: bool = False,
+        shorten: bool = False,
+        min_support: int = 1,
+        min_confidence: float = 0,
+        max_length: int | None = None,
+        class_: Any = None,
+        **options: Unpack[CallOptions],
+    ) -> Rules:
+        """Decision rules, in the order in which they are tried."""
+        from rsql.commands.learning import Induction
         from rsql.commands.rules import rules
 
-        how = _induction(attributes, options)
+        how = Induction(
+            _listed(attributes),
+            method=method,
+            possible=possible,
+            shorten=shorten,
+            min_support=min_support,
+            min_confidence=min_confidence,
+            max_length=max_length,
+            class_=class_,
+        )
         with self._job(options) as job:
             return rules(job, how)
 
+    @taking(CallOptions)
     def predict(
-        self, model: Rules | Model | str | os.PathLike[str], *, abstain: bool = False, **options: Any
-    ) -> RowResult:
+        self, model: Rules | Model | str | os.PathLike[str], *, abstain: bool = False, **options: Unpack[CallOptions]
+    ) -> Predictions:
         """Every row with its prediction, from rules or the path of a saved model."""
-        from rsql.commands.rules import predict
-        from rsql.results.rules import Rules
-        from rsql.rules.models.model import Model, load_model
+        from rsql.commands.predict import model_and_files, predict
 
-        if isinstance(model, str | os.PathLike):
-            rules, inputs = load_model(model), [os.fspath(model)]
-        else:
-            require(
-                isinstance(model, Model | Rules), "predict takes rules or a model's path; open the new data as a table"
-            )
-            rules, inputs = model if isinstance(model, Model) else model.model, []
-        with self._job({"text_columns": rules.text_columns, **options}, "raw") as job:
-            return predict(job, rules, abstain, inputs)
+        loaded, files = model_and_files(model)
+        with self._job({"text_columns": loaded.text_columns, **options}, "raw") as job:
+            return predict(job, loaded, files, abstain=abstain)
 
+    @taking(CallOptions)
     def evaluate(
-        self, attributes: Names | None = None, *, folds: int = 5, test: object = None, **options: Any
+        self,
+        attributes: Columns | None = None,
+        *,
+        folds: int = 5,
+        test: object = None,
+        method: str = "auto",
+        possible: bool = False,
+        shorten: bool = False,
+        min_support: int = 1,
+        min_confidence: float = 0,
+        max_length: int | None = None,
+        class_: Any = None,
+        **options: Unpack[CallOptions],
     ) -> Evaluation:
-        """How well rules do in stratified folds, or on a `test` source. Takes the options of `rules`."""
+        """How well `rules` do in stratified folds, or on a `test` source."""
         from rsql.commands.evaluate import evaluate
+        from rsql.commands.learning import Induction
 
-        how = _induction(attributes, options)
+        how = Induction(
+            _listed(attributes),
+            method=method,
+            possible=possible,
+            shorten=shorten,
+            min_support=min_support,
+            min_confidence=min_confidence,
+            max_length=max_length,
+            class_=class_,
+        )
         with self._job(options) as job:
-            return evaluate(job, how, folds, test)
+            return evaluate(job, how, folds=folds, test_source=test)
 
 
-def _listed(attributes: Names | None) -> tuple[str, ...] | None:
+def _listed(attributes: Columns | None) -> tuple[str, ...] | None:
     return None if attributes is None else names(attributes)
-
-
-def _induction(attributes: Names | None, options: dict[str, Any]) -> Induction:
-    """Takes the options that say how to find rules out of `options`."""
-    from rsql.commands.rules import Induction
-
-    given = {name: options.pop(name) for name in Induction._fields if name in options}
-    return Induction(_listed(attributes), **{name: value for name, value in given.items() if value is not None})

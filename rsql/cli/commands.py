@@ -21,7 +21,8 @@ from rsql.cli.options import (
     flag,
     option,
 )
-from rsql.commands.reducts import REDUCT_METHODS, REDUCTS_METHODS
+from rsql.commands.reduct import REDUCT_METHODS
+from rsql.commands.reducts import REDUCTS_METHODS
 from rsql.errors import require
 from rsql.output.result import Result
 from rsql.session.options import BINNINGS

@@ -61,7 +61,7 @@ def run(action: Action, source: str, given: dict[str, Any]) -> int:
         delivered = output or into or _print(result, format, printing)
         if not quiet:
             unsaid = result.context.choices() if format in ("csv", "parquet", "sql") else []
-            for notice in (*result.context.notices, *unsaid):
+            for notice in (*result.notices, *unsaid):
                 print_message("note", notice)
             for target in filter(None, [into, *targets]):
                 print_message("wrote", target)

@@ -8,7 +8,7 @@ from rsql.prepare.table import Prepared
 from rsql.queries.text import equal, numbered
 from rsql.values import spelling
 
-MAX_CLASSES = 10_000
+MAX_CLASSES = 10_000  # each class is decoded and held in Python
 
 
 def find_class(prepared: Prepared, wanted: Any) -> Any:
@@ -45,9 +45,9 @@ def commonest(prepared: Prepared, besides: Any = None) -> Any:
     decision = numbered("d", map(rows.value, prepared.decisions))
     listed = ", ".join(decision)
     largest = (
-        f"FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS t "
+        f"FROM ({rows.select({**decision, 'w': rows.weight_sql})}) AS decisions "
         f"GROUP BY {listed} ORDER BY SUM(w) DESC, {listed} LIMIT 2"
     )
     outputs = [(alias, attribute.kind) for alias, attribute in zip(decision, prepared.decisions, strict=True)]
-    leaders = map(prepared.decision_of, rows.fetch(outputs, largest))
+    leaders = map(prepared.decision_of, rows.fetch(outputs, largest, "find the commonest decision"))
     return min(leaders, key=lambda leader: leader == besides)

@@ -1,145 +1,109 @@
-"""core, reduct, reducts and check."""
+"""reducts: all the reducts, or many, or the stable ones."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, combinations
-from operator import and_
-from types import MappingProxyType
 from typing import Any
 
-from rsql.coded.attribute_sets import EMPTY, AttributeSet
-from rsql.coded.encoding import Encoding
-from rsql.commands.evidence import example_rows, quality_curve, witnesses
+from rsql.coded.attribute_sets import AttributeSet
+from rsql.commands.core import core_sentence
+from rsql.commands.searches import named, search_seconds, start_search
 from rsql.errors import choose, require
-from rsql.prepare.table import Prepared
+from rsql.output.document import Block, Grid, Text, count, percent, shortened
+from rsql.output.result import Result
+from rsql.output.visuals import Dot, Legend, Part, Table, omitted
 from rsql.reducts.auto import auto
 from rsql.reducts.dynamic import stabilities
 from rsql.reducts.exhaustive import all_reducts
 from rsql.reducts.genetic import genetic
-from rsql.reducts.greedy import greedy, quickreduct
-from rsql.reducts.robust import robust
-from rsql.reducts.search import Search
-from rsql.reducts.selection import Selection
-from rsql.reducts.shortest import cheapest
-from rsql.relations.registry import require_blocks
-from rsql.results.reducts import (
-    Check,
-    Core,
-    Counterexample,
-    Reduct,
-    Reducts,
-    ReductStep,
-)
-from rsql.session import printable
-from rsql.session.job import Job, exact, named
-from rsql.values.names import Names
+from rsql.session.job import Job
+from rsql.values.names import FrozenDict, Names
+from rsql.values.wording import agreeing, listing, plural
 
-REDUCT_METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic", "robust")
 REDUCTS_METHODS = ("all", "genetic", "dynamic")
-SEARCH_SECONDS = 60  # for searches that could run for ever, unless a time limit is given
-MAX_REDUCTS = 250_000
-_SUBSTITUTES_AMONG = 2000
-_COUNTEREXAMPLES = 5  # enough to show what goes wrong; the printed SQL gives every block
+# Substitutes are a hint beside the list. These bound the work of pairing columns, and the length of the answer.
+_SUBSTITUTES_AMONG, _RIVALS_PAIRED, _MOST_SUBSTITUTES = 2000, 50, 500
+# So much fits on a page; the JSON form has everything.
+_SHOWN_REDUCTS, _SHOWN_USES, _SHOWN_CLAUSES, _MATRIX_COLUMNS = 20, 40, 100, 60
+
+_LIMITS = {"limit": "--limit", "max_size": "--max-size", "time_limit": "the time limit (--time-limit)"}
+_IN_JSON = "the JSON form has"
 
 
-def core(job: Job, attributes: Sequence[str] | None) -> Core:
-    encoding = Encoding(job.prepared.only(attributes))
-    search = job.search(encoding)
-    found = search.core()
-    proofs = witnesses(encoding, {at: c for at in found if (c := search.clauses.conflict_for(EMPTY.plus(at)))}, found)
-    return Core(
-        measure=search.relation.measure.name,
-        attributes=named(encoding.prepared, found),
-        witnesses=proofs,
-        context=job.context(encoding.prepared),
-    )
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Reducts(Result):
+    title = "Reducts"
+    method: str
+    measure: str
+    reducts: tuple[Names, ...]
+    core: Names
+    complete: bool
+    complete_up_to: int | None  # no reduct of this size or less is missing
+    stopped_by: tuple[str, ...]  # the limits that were reached: limit, max_size or time_limit
+    frequency: Mapping[str, int]
+    substitutes: tuple[Names, ...]  # pairs of columns that replace each other in some short reduct
+    clauses: tuple[Names, ...] | None = None
+    stability: tuple[Fraction, ...] | None = None
+    subtables: int | None = None
 
+    def __iter__(self) -> Iterator[Names]:
+        return iter(self.reducts)
 
-def _start(
-    job: Job, attributes: Sequence[str] | None, epsilon: Fraction, keep: Sequence[str]
-) -> tuple[Encoding, Search]:
-    require(0 <= epsilon < 1, "--epsilon must be at least 0 and below 1")
-    prepared = job.prepared.including(keep).only(None if attributes is None else [*attributes, *keep])
-    encoding = Encoding(prepared)
-    return encoding, job.search(encoding, epsilon, AttributeSet.of(prepared.positions(keep)))
+    def __len__(self) -> int:
+        return len(self.reducts)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if value is not None}
 
-def reduct(
-    job: Job,
-    attributes: Sequence[str] | None,
-    method: str,
-    epsilon: Fraction,
-    keep: Sequence[str],
-    cost: Mapping[str, Any],
-) -> Reduct:
-    choose("method", method, REDUCT_METHODS)
-    require(not cost or method == "shortest", "--cost needs --method shortest")
-    if method == "robust":
-        job.prepared.need_decision("--method robust")
-        require_blocks(job.prepared, "--method robust has")
-        require(not epsilon, "--method robust stops by itself, so it takes no --epsilon")
-    encoding, search = _start(job, attributes, epsilon, keep)
-    prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
-    extras: dict[str, Any] = {}
-    notices = []
-    if method in ("shortest", "genetic"):
-        costs, unit = _whole_costs(prepared, cost)
-        start = auto(search, seed).attributes
-        with backend.time_limit(job.options.time_limit or SEARCH_SECONDS):
-            if method == "genetic":
-                bred = genetic(search, start, seed)
-                best = bred.reducts[0]
-                notices += ["time ran out: this is the best reduct found so far"] * bool(bred.stopped_by)
-            else:
-                best, spent, floor = cheapest(search, start, costs)
-                extras = {"optimal": spent == floor, "cost": spent * unit, "lower_bound": floor * unit}
-        found = Selection()
-        for at in best:
-            found.add([at], action="keep" if at in search.keep else "add")
-    elif method == "robust":
-        found, held_out = robust(search, seed)
-        extras = quality_curve(prepared, held_out)
-    elif method == "auto":
-        found = auto(search, seed)
-    else:
-        found = (greedy if method == "greedy" else quickreduct)(search)
-    chosen = found.attributes
-    with backend.overtime():
-        proofs = witnesses(encoding, search.witnesses(chosen), chosen)
+    def grid(self) -> Grid:
+        rows = [[len(reduct), ", ".join(reduct)] for reduct in self.reducts]
+        if self.stability is None:
+            return Grid(["size", "reduct"], rows)
+        return Grid(["size", "reduct", "stability"], [[*r, s] for r, s in zip(rows, self.stability, strict=True)])
 
-    def value(loss: int | None) -> Fraction | float | None:
-        return None if loss is None else search.relation.measure.value(loss, prepared.rows.total)
+    def _extent(self) -> str:
+        found = plural(len(self), "reduct")
+        if self.subtables:
+            found += f" that {agreeing('hold', len(self))} in enough of {plural(self.subtables, 'subtable')}"
+        if self.complete:
+            return f"{found}; the list is complete."
+        cause = "a genetic search cannot show that it has found all"
+        if self.stopped_by:
+            cause = f"{' and '.join(_LIMITS[name] for name in self.stopped_by)} stopped the list"
+        sure = f" No reduct of {plural(size, 'column')} or fewer was missed." if (size := self.complete_up_to) else ""
+        return f"{found}; there may be more, since {cause}.{sure}"
 
-    return Reduct(
-        method=method,
-        measure=search.relation.measure.name,
-        attributes=named(prepared, chosen),
-        steps=tuple(ReductStep(step.action, prepared.names[step.attribute], value(step.loss)) for step in found.steps),
-        witnesses=proofs,
-        approximate=method == "robust" or epsilon > 0,
-        epsilon=epsilon,
-        **extras,
-        context=job.context(prepared, notices),
-    )
+    def summary(self) -> list[Block]:
+        blocks: list[Block] = [Text(self._extent()), Text(core_sentence(self.core))]
+        if self.reducts:
+            grid = self.grid()
+            rows = [[*row[:2], *map(percent, row[2:])] for row in grid.rows[:_SHOWN_REDUCTS]]
+            blocks += shortened(Grid(grid.headers, rows), _SHOWN_REDUCTS, len(self))
+            uses = [[name, count(n), percent(Fraction(n, len(self)))] for name, n in self.frequency.items()]
+            blocks += shortened(Grid(["column", "in reducts", "share"], uses), _SHOWN_USES, complete_in=_IN_JSON)
+        if self.substitutes:
+            blocks.append(Text(f"Can stand in for each other: {listing(map(' ↔ '.join, self.substitutes), 10)}."))
+        if self.clauses is not None:
+            grid = Grid(
+                ["every reduct has one of (the clauses)"], [[listing(c)] for c in self.clauses[:_SHOWN_CLAUSES]]
+            )
+            blocks += shortened(grid, _SHOWN_CLAUSES, len(self.clauses), _IN_JSON)
+        return blocks
 
-
-def _whole_costs(prepared: Prepared, given: Mapping[str, Any]) -> tuple[list[int], Fraction]:
-    """Costs as whole multiples of a unit. A column with no stated cost costs 1."""
-    costs = [Fraction(1)] * len(prepared.names)
-    for name, cost in given.items():
-        column = prepared.rows.source.column(name)
-        require(column.name in prepared.names, f"--cost names {name!r}, which is not among the conditions")
-        costs[prepared.names.index(column.name)] = exact(cost, "--cost")
-    require(all(cost >= 0 for cost in costs), "--cost cannot be negative")
-    scale = math.lcm(*(cost.denominator for cost in costs))
-    return [int(cost * scale) for cost in costs], Fraction(1, scale)
+    def parts(self) -> Sequence[Part]:
+        document = self.document()
+        if not any(self.reducts):
+            return document
+        first_table = next(at for at, block in enumerate(document) if isinstance(block, Grid))
+        return [*document[:first_table], *reduct_matrix(self.reducts, self.core), *document[first_table:]]
 
 
 def reducts(
     job: Job,
     attributes: Sequence[str] | None,
+    *,
     method: str,
     epsilon: Fraction,
     keep: Sequence[str],
@@ -156,10 +120,10 @@ def reducts(
         subtables > 0 and 0 < share <= 1 and 0 <= threshold <= 1,
         "--subtables must be positive; --share and --threshold, from 0 to 1",
     )
-    encoding, search = _start(job, attributes, epsilon, keep)
+    encoding, search = start_search(job, attributes, epsilon, keep)
     prepared, backend, seed = encoding.prepared, search.backend, job.options.seed
-    seconds, notices = job.options.time_limit or SEARCH_SECONDS, []
-    extras: dict[str, Any] = {}
+    seconds, notices = search_seconds(job), []
+    stability = used = minimal_clauses = None
     # One reduct first: from then on there is an answer, however soon time runs out.
     start = auto(search, seed).attributes
     with backend.overtime():
@@ -172,20 +136,13 @@ def reducts(
                 found = all_reducts(search, start, max_size, limit)
         listed, stopped_by = found.reducts, list(found.stopped_by)
         if method == "dynamic":
-            stability, used = stabilities(search, listed, subtables, share, seed)
-            stable = sorted(
-                (pair for pair in zip(listed, stability, strict=True) if pair[1] >= threshold),
-                key=lambda p: (len(p[0]), -p[1]),
-            )
-            listed, extras = (
-                [r for r, _ in stable],
-                {"stability": tuple(s for _, s in stable), "subtables": used},
-            )
+            shares, used = stabilities(search, listed, subtables, share, seed)
+            listed, stability = _stable(dict(zip(listed, shares, strict=True)), threshold)
             if used < subtables:
                 notices.append(f"time ran out after {used} of {subtables} subtables")
                 stopped_by.append("time_limit")
     if clauses and (found.complete or search.clauses.complete):
-        extras["clauses"] = tuple(named(prepared, clause) for clause in search.clauses.minimal())
+        minimal_clauses = tuple(named(prepared, clause) for clause in search.clauses.minimal())
     elif clauses:
         notices.append("the clauses are known only once the list of reducts is complete")
     names = tuple(named(prepared, attributes) for attributes in listed)
@@ -197,9 +154,11 @@ def reducts(
         complete=found.complete and not stopped_by,
         complete_up_to=found.complete_up_to,
         stopped_by=tuple(dict.fromkeys(stopped_by)),
-        frequency=MappingProxyType(dict(Counter(chain.from_iterable(names)).most_common())),
+        frequency=FrozenDict(Counter(chain.from_iterable(names)).most_common()),
         substitutes=tuple(named(prepared, pair) for pair in _substitutes(listed[:_SUBSTITUTES_AMONG])),
-        **extras,
+        clauses=minimal_clauses,
+        stability=stability,
+        subtables=used,
         context=job.context(prepared, notices),
     )
 
@@ -210,37 +169,33 @@ def _substitutes(listed: Sequence[AttributeSet]) -> list[AttributeSet]:
     for attributes in listed:
         for attribute in attributes:
             completing[attributes.minus(attribute)].append(attribute)
-    swaps = Counter(AttributeSet.of(pair) for options in completing.values() for pair in combinations(options[:50], 2))
-    return [pair for pair, _ in swaps.most_common(500)]
+    pairs = (pair for rivals in completing.values() for pair in combinations(rivals[:_RIVALS_PAIRED], 2))
+    swaps = Counter(map(AttributeSet.of, pairs))
+    return [pair for pair, _ in swaps.most_common(_MOST_SUBSTITUTES)]
 
 
-def check(job: Job, attributes: Sequence[str]) -> Check:
-    prepared = job.prepared.including(attributes)
-    encoding = Encoding(prepared)
-    search, chosen = job.search(encoding), AttributeSet.of(prepared.positions(attributes))
-    search.relation.expect(chosen)
-    masks = encoding.layout.masks(chosen)
-    by_block = {tuple(map(and_, c.keys[0], masks)): c for c in search.relation.conflicts([chosen], 100)[0]}
-    conflicts = list(by_block.values())[:_COUNTEREXAMPLES]
-    spared = [] if conflicts else search.test([chosen.minus(at) for at in chosen])
-    redundant = AttributeSet.of(at for at, spare in zip(chosen, spared, strict=False) if spare)
-    pairs, names = example_rows(encoding, conflicts, chosen), named(prepared, chosen)
-    return Check(
-        measure=search.relation.measure.name,
-        attributes=names,
-        decision=Names(attribute.name for attribute in prepared.decisions),
-        preserves=not conflicts,
-        minimal=not conflicts and not redundant,
-        redundant=named(prepared, redundant),
-        ambiguous=search.relation.ambiguous_rows(chosen),
-        # With no decision, the coded table has each distinct row once.
-        duplicates=prepared.rows.total - search.table.size if search.relation.keys_only else None,
-        binned=Names(attribute.name for attribute in (*prepared.conditions, *prepared.decisions) if attribute.bins),
-        counterexamples=tuple(
-            Counterexample(named(prepared, c.clause), rows) for c, rows in zip(conflicts, pairs, strict=True)
-        ),
-        context=job.context(prepared),
-        printer=job.printer(
-            lambda table: printable.violations(table.including(attributes), names, search.relation.measure.name)
-        ),
-    )
+def _stable(
+    stability: Mapping[AttributeSet, Fraction], threshold: Fraction
+) -> tuple[list[AttributeSet], tuple[Fraction, ...]]:
+    """The reducts that reach the threshold, shortest and then most stable first; and their stabilities."""
+    kept = [reduct for reduct, share in stability.items() if share >= threshold]
+    kept.sort(key=lambda reduct: (len(reduct), -stability[reduct]))
+    return kept, tuple(stability[reduct] for reduct in kept)
+
+
+def reduct_matrix(reducts: Sequence[Names], core: Sequence[str]) -> list[Part]:
+    """A reduct is a column of the matrix, so that long names need not be turned on their side."""
+    shown = sorted(reducts, key=len)[:_SHOWN_REDUCTS]
+    uses = Counter(name for reduct in shown for name in reduct)
+    rows: list[list[object]] = [
+        [name, *(Dot("minor" if core and name not in core else "main") if name in reduct else "" for reduct in shown)]
+        for name, _ in uses.most_common(_MATRIX_COLUMNS)
+    ]
+    headers = ["reduct", *(str(at) for at in range(1, len(shown) + 1))]
+    sizes = ["columns in all", *map(len, shown)]
+    return [
+        *([Legend({"main": "in every reduct (the core)", "minor": "replaceable"})] if core else []),
+        Table(Grid(headers, [*rows, sizes]), "matrix", marked=[len(rows)]),
+        *omitted(len(shown), len(reducts), "reduct"),
+        *omitted(len(rows), len(uses), "column"),
+    ]

@@ -1,115 +1,106 @@
-"""rules and predict."""
+"""rules: decision rules, as text, data or SQL."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from rsql.coded.encoding import Encoding
-from rsql.coded.targets import Classes
-from rsql.commands.classes import commonest, find_class, has_decision
-from rsql.errors import choose, require
-from rsql.prepare.rows import Attribute
+from rsql.commands.classes import find_class, has_decision
+from rsql.commands.learning import Induction, learn
+from rsql.errors import require
+from rsql.output import data, files
+from rsql.output.document import Block, Figure, Grid, Text, count, percent, shortened
+from rsql.output.result import hidden
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
-from rsql.reducts.auto import auto
-from rsql.reducts.search import Search
-from rsql.relations.equality import Equality
-from rsql.relations.measures import MEASURES
-from rsql.relations.registry import require_blocks
-from rsql.results.rules import Rules
-from rsql.rules.induction import blocks
-from rsql.rules.induction.lem2 import lem2
-from rsql.rules.models.model import Model, flag_words
-from rsql.rules.models.operands import empty_columns
-from rsql.rules.models.prediction import deployed, predictions
-from rsql.rules.models.ranking import ranked
+from rsql.rules.models.model import Model
+from rsql.rules.models.prediction import deployed
 from rsql.rules.models.rule import Rule, premise_sql
 from rsql.session.job import Job
-from rsql.session.options import Options
-from rsql.session.rows import RowResult
-from rsql.values.kinds import saved_kind
+from rsql.session.outline import Outline, PrintableResult
+from rsql.session.rows import RowHandle, RowResult
+from rsql.values.spelling import show
+from rsql.values.wording import plural
 
-RULE_METHODS = ("auto", "reduct", "lem2")
-MAX_RULE_CLASSES = 1000
-
-
-class Induction(NamedTuple):
-    """How to find rules."""
-
-    attributes: Sequence[str] | None = None
-    method: str = "auto"
-    possible: bool = False
-    shorten: bool = False
-    min_support: int = 1
-    min_confidence: float = 0
-    max_length: int | None = None
-    class_: Any = None
+_SHOWN_RULES = 60  # about a printed page
 
 
-def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = None) -> tuple[Model, bool]:
-    """The model, and whether the search for it ended by itself. `wanted` is the decision that `how.class_` names."""
-    choose("method", how.method, RULE_METHODS)
-    prepared.need_decision("rules")
-    require_blocks(prepared, "rules have")
-    require(0 <= how.min_confidence <= 1, "--min-confidence must be from 0 to 1")
-    require(
-        how.min_support >= 0 and (how.max_length or 0) >= 0,
-        "--min-support and --max-length cannot be negative",
-    )
-    prepared = prepared.only(how.attributes)
-    with prepared.backend.overtime():
-        Classes.of(prepared).require_at_most(MAX_RULE_CLASSES, "rules take")
-    longest = len(prepared.conditions) if how.max_length is None else how.max_length
-    finished = True
-    if how.method == "auto":
-        from rsql.rules.induction.auto import auto_rules  # numpy is slow to import
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RuleRows(RowResult):
+    """The rows that match a rule, and have its decision or else another."""
 
-        by_default = options.preparation.binning == "auto" and options.preparation.bins is None
-        free = [a.name for a in prepared.conditions if by_default and a.bins and a.bins.method != "given"]
-        found, default, finished, prepared = auto_rules(
-            prepared, free, options.seed, longest, how.min_support, how.min_confidence, wanted
+    rule: Rule
+    supporting: bool
+
+    def select_rows(self, table: Prepared) -> Select:
+        rows = table.rows
+        columns = [rows.source.column(condition.attribute) for condition in self.rule.conditions]
+        compared = {column.name: (rows.comparable(column), rows.kind(column)) for column in columns}
+        premise = premise_sql(self.rule.conditions, compared, rows.dialect)
+        outcome = ("" if self.supporting else "NOT ") + has_decision(table, self.rule.decision)
+        return Select.of(rows.all_columns(), {}, rows.origin(only=[premise, outcome]))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Rules(PrintableResult):
+    """Rules in the order in which they are tried, numbered from 1."""
+
+    title = "Rules"
+    method: str
+    rules: tuple[Rule, ...]
+    default: Any
+    complete: bool  # False if the time limit ended the search
+    model: Model = hidden()
+    handle: RowHandle = hidden()
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self.rules)
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __getitem__(self, index: int) -> Rule:
+        return self.rules[index]
+
+    def supporting(self, number: int) -> RowResult:
+        """The rows that match a rule and have its decision."""
+        return self._rows_behind(number, supporting=True)
+
+    def exceptions(self, number: int) -> RowResult:
+        """The rows that match a rule and have another decision."""
+        return self._rows_behind(number, supporting=False)
+
+    def _rows_behind(self, number: int, supporting: bool) -> RuleRows:
+        require(1 <= number <= len(self), f"there is no rule {number} in a list of {len(self):,}, numbered from 1")
+        rule = self.rules[number - 1]
+        return RuleRows(
+            rule=rule, supporting=supporting, context=self.context, outline=self.outline, handle=self.handle
         )
-    else:
-        encoding = Encoding(prepared)
-        table, sizes = encoding.table, encoding.table.class_sizes()
-        if how.method == "lem2":
-            counts = blocks.recount(table, lem2(table, list(sizes), how.possible))
-        else:
-            chosen = table.layout.everything
-            if how.attributes is None:
-                chosen = auto(Search(Equality(table, MEASURES[options.measure])), options.seed).attributes
-            counts = blocks.block_rules(table, chosen, how.possible, how.shorten, how.min_support)
-        found, default = blocks.spelled_out(encoding, counts, sizes), None
-    kept = ranked(
-        rule
-        for rule in found
-        if rule.support >= how.min_support and float(rule.confidence) >= how.min_confidence and rule.length <= longest
-        if wanted is None or rule.decision == wanted
-    )
-    # A search's own default is right only behind all of its rules.
-    if wanted is not None or len(kept) < len(found):
-        default = None
-    used = {condition.attribute for rule in kept for condition in rule.conditions}
-    tested = [attribute for attribute in prepared.conditions if attribute.name in used]
-    with prepared.backend.overtime():
-        default = commonest(prepared, besides=wanted) if default is None else default
-        return _model(prepared, tested, kept, default), finished
 
+    def save(self, path: files.Path) -> None:
+        """Write the model as one JSON file."""
+        with files.replacing(path, self.context.files) as file:
+            file.write(data.to_json(data.plain(self.model.document())).encode())
 
-def _model(prepared: Prepared, tested: Sequence[Attribute], kept: Sequence[Rule], default: Any) -> Model:
-    columns = [attribute.column for attribute in tested]
-    texts = [column for column in columns if column.kind == "text"]
-    spellings = zip(texts, prepared.facts.values(texts), strict=True)
-    return Model(
-        columns={column.name: saved_kind(column.kind) for column in columns},
-        decisions={a.name: "text" if a.bins else saved_kind(a.column.kind) for a in prepared.decisions},
-        bins={a.name: replace(a.bins, kind=saved_kind(a.bins.kind)) for a in (*tested, *prepared.decisions) if a.bins},
-        rules=tuple(kept),
-        default=default,
-        flags={column.name: words for column, values in spellings if (words := flag_words(values or ()))},
-        marks={column.name: column.marks for column in columns if column.marks},
-        padded=tuple(column.name for column in columns if column.padded),
-    )
+    def grid(self) -> Grid:
+        rows = [[at, rule.premise, *rule[1:]] for at, rule in enumerate(self.rules, 1)]
+        return Grid(["rule", *Rule._fields], rows)
+
+    def summary(self) -> list[Block]:
+        if not self.rules:
+            cause = "No rule qualifies" if self.complete else "Time ran out before a rule was found"
+            return [Text(f"{cause}. Every row gets the default decision, {show(self.default)}.")]
+        opening = (
+            f"{plural(len(self), 'rule')}. The first that matches a row decides; with none, it is {show(self.default)}."
+        )
+        cut = [] if self.complete else [Text("Time ran out: these are the best rules found so far.")]
+        return [
+            Text(opening),
+            *cut,
+            *shortened(rule_grid(list(enumerate(self.rules[:_SHOWN_RULES], 1))), _SHOWN_RULES, len(self)),
+        ]
+
+    def select(self, table: Prepared) -> Select | str:
+        return deployed(self.model, table.rows)
 
 
 def rules(job: Job, how: Induction) -> Rules:
@@ -117,39 +108,29 @@ def rules(job: Job, how: Induction) -> Rules:
     with job.prepared.backend.overtime():
         wanted = None if how.class_ is None else find_class(job.prepared, how.class_)
     model, finished = learn(job.prepared, job.options, how, wanted)
-
-    def behind(rule: Rule, supporting: bool) -> RowResult:
-        def build(table: Prepared) -> Select:
-            rows = table.rows
-            columns = [rows.source.column(condition.attribute) for condition in rule.conditions]
-            compared = {column.name: (rows.comparable(column), rows.kind(column)) for column in columns}
-            premise = premise_sql(rule.conditions, compared, rows.dialect)
-            outcome = ("" if supporting else "NOT ") + has_decision(table, rule.decision)
-            return Select.of(rows.all_columns(), {}, rows.origin(only=[premise, outcome]))
-
-        return RowResult(context=job.context(), stream=job.stream(build), printer=job.printer(build))
-
     return Rules(
         method=how.method,
         rules=model.rules,
         default=model.default,
         complete=finished,
         model=model,
-        finder=behind,
         context=job.context(),
-        printer=job.printer(lambda table: deployed(model, table.rows)),
+        outline=Outline.of(job.prepared.only([])),  # the model has all that its SQL needs of the conditions
+        handle=job.handle(),
     )
 
 
-def predict(job: Job, model: Model, abstain: bool, inputs: Sequence[str]) -> RowResult:
-    empty = empty_columns(model, job.prepared.rows)
-
-    def build(table: Prepared) -> Select:
-        return predictions(model, table.rows, empty, abstain)
-
-    context = job.context()
-    return RowResult(
-        context=context._replace(files=(*context.files, *inputs)),
-        stream=job.stream(build),
-        printer=job.printer(build),
-    )
+def rule_grid(rules: Sequence[tuple[int, Rule]]) -> Grid:
+    rows = [
+        [
+            number,
+            r.premise,
+            show(r.decision),
+            count(r.support),
+            percent(r.confidence),
+            percent(r.coverage),
+            Figure(f"{float(r.lift):.2f}"),
+        ]
+        for number, r in rules
+    ]
+    return Grid(["rule", "if", "then", "support", "confidence", "coverage", "lift"], rows)

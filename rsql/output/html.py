@@ -57,7 +57,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         kind=lambda part: type(part).__name__,
         column_kinds=_column_kinds,
-        svg=lambda curves: Markup(charts.svg(curves)),
+        drawing=charts.drawing,
         lines=lambda text: Markup("\n").join(map(visible, text.split("\n"))),
         # Spelling out a control character changes SQL, which must be copied exactly.
         is_altered=lambda text: any(visible(line) != line for line in text.split("\n")),

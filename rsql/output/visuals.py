@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from rsql.output.document import Block, Grid
+from rsql.output.document import Block, Grid, Text
+from rsql.values.wording import plural
 
 SERIES = ("s1", "s2", "s3", "s4", "s5", "s6")  # tones for categories; the style sheet has the colours
 
@@ -34,14 +35,35 @@ class Table(NamedTuple):
     keys: Sequence[Sequence[float | None]] | None = None  # makes it sortable; None sorts a cell by its text
 
 
-class Curves(NamedTuple):
-    """Shares at steps 0, 1, 2…, with a labelled rule at the step `mark`."""
+Point = tuple[float, float]
 
-    description: str
-    axis: str
-    lines: Mapping[str, Sequence[float]]  # by tone
-    mark: int
-    mark_label: str
+
+class Axis(NamedTuple):
+    title: str = ""
+    ticks: Literal["plain", "count", "percent"] = "plain"  # counts are whole; percentages are of shares, 0 to 1
+    span: tuple[float, float] | None = None  # by default, that of what is drawn
+
+
+class Line(NamedTuple):
+    tone: str
+    points: Sequence[Point]
+    dots: bool = True
+
+
+class Mark(NamedTuple):
+    """A vertical rule, with its label above the plot."""
+
+    x: float
+    label: str
+
+
+class LineChart(NamedTuple):
+    description: str  # for screen readers
+    x: Axis
+    y: Axis
+    lines: Sequence[Line]
+    mark: Mark | None = None
+    reference: Literal["diagonal"] | float | None = None  # a dashed line at y = x, or at this level of y
 
 
 class Tile(NamedTuple):
@@ -70,4 +92,10 @@ class Section(NamedTuple):
     parts: Sequence[Part]
 
 
-Part = Block | Table | Legend | Curves | Tiles | Sql | Group | Section
+Part = Block | Table | Legend | LineChart | Tiles | Sql | Group | Section
+
+
+def omitted(shown: int, total: int, noun: str) -> list[Part]:
+    """The note under a picture that leaves some things out."""
+    note = f"Showing {shown:,} of {plural(total, noun)}; --format json has them all."
+    return [Text(note, "note")] if total > shown else []

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from fractions import Fraction
+from typing import Any, TypedDict
 
-from rsql.errors import choose, require
+from rsql.errors import InputError, choose, require
 from rsql.prepare.bins import MAX_BINS
 from rsql.prepare.options import Preparation
 from rsql.relations.measures import MEASURES
@@ -15,13 +16,55 @@ from rsql.values import stored
 MISSING = ("value", "any", "drop")
 BINNINGS = ("auto", "width", "frequency", "kmeans", "mdl", "chimerge", "global")
 
-Names = str | Iterable[str]
+Columns = str | Iterable[str]
+Number = float | Fraction | str
 
 
-def names(given: Names | None) -> tuple[str, ...]:
+class TableOptions(TypedDict, total=False):
+    """What `rsql.table` takes beside the decision. None leaves an option as it was."""
+
+    id: str | None
+    ignore: Columns | None
+    weight: str | None
+    where: str | None
+    measure: str | None
+    missing: str | None
+    as_is: bool | None
+    category: Columns | None
+    bin: Columns | None
+    binning: str | None
+    bins: int | None
+    cuts: Mapping[str, Iterable[Any]] | str | os.PathLike[str] | None
+    labels: Mapping[str, Iterable[Any]] | None
+    seed: int | None
+    time_limit: float | None
+    header: bool | None
+    sheet: str | None
+    encoding: str | None
+    delimiter: str | None
+    decimal: str | None
+    date_format: str | None
+    text_columns: Columns | None
+
+
+class CallOptions(TableOptions, total=False):
+    """What every method of a table takes, for that call alone."""
+
+    decision: Columns | None
+
+
+def names(given: Columns | None) -> tuple[str, ...]:
     if given is None:
         return ()
     return tuple(map(str, given)) if isinstance(given, Iterable) and not isinstance(given, str) else (str(given),)
+
+
+def exact(value: Number, option: str) -> Fraction:
+    """The number as it was typed: 0.7 is 7/10, not the double nearest to it."""
+    try:
+        return Fraction(str(value)).limit_denominator(10**12)
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"{option} must be a number, not {value!r}") from None
 
 
 @dataclass(frozen=True)
@@ -42,6 +85,7 @@ class Options:
         return replace(self, preparation=replace(how, as_is=how.as_is or not bin_continuous, set_aside=False))
 
     def updated(self, given: Mapping[str, Any]) -> "Options":
+        """`given` has keys of `CallOptions`."""
         given = {name: value for name, value in given.items() if value is not None}
         if isinstance(path := given.get("cuts"), str | os.PathLike):
             given["cuts"], labels = stored.cuts_and_labels(stored.load(path, "cuts"), os.fspath(path))
@@ -55,9 +99,6 @@ class Options:
             require(shaped, f"{name} must map each column's name to a list")
             given[name] = {column: list(listed) for column, listed in given[name].items()}
         homes = {f.name: home for home in (self, self.read, self.preparation) for f in fields(home)}
-        del homes["read"], homes["preparation"], homes["set_aside"]
-        for name in given:
-            choose("option", name, homes)
 
         def changes(home: object) -> dict[str, Any]:
             return {name: value for name, value in given.items() if homes[name] is home}

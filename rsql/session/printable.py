@@ -54,8 +54,8 @@ def bound(
     return sql, {attribute.name: alias for attribute, alias in zip(attributes, columns["attrs"], strict=False)}
 
 
-def _over(sql: str) -> str:
-    return f"FROM (\n{sql}\n) AS t"
+def _over(sql: str, alias: str) -> str:
+    return f"FROM (\n{sql}\n) AS {alias}"
 
 
 def _ratio(prepared: Prepared, numerator: str, *denominators: str) -> str:
@@ -64,7 +64,7 @@ def _ratio(prepared: Prepared, numerator: str, *denominators: str) -> str:
 
 
 def measures(prepared: Prepared) -> Select:
-    return Select.of({}, _figures(prepared), _over(bound(prepared, "measures", prepared.conditions)[0]))
+    return Select.of({}, _figures(prepared), _over(bound(prepared, "measures", prepared.conditions)[0], "counts"))
 
 
 def measures_by_set(prepared: Prepared, sets: Mapping[str, Collection[str]]) -> Select:
@@ -81,7 +81,7 @@ def measures_by_set(prepared: Prepared, sets: Mapping[str, Collection[str]]) -> 
     )
     sql = templates.bind("measures", rows.dialect, select, {name: list(aliases) for name, aliases in columns.items()})
     label = rows.dialect.first_of([(f"candidate = {at}", rows.dialect.string(s)) for at, s in enumerate(sets)], "NULL")
-    return Select.of({}, {"columns": label, **_figures(prepared)}, f"{_over(sql)}\nORDER BY candidate")
+    return Select.of({}, {"columns": label, **_figures(prepared)}, f"{_over(sql, 'counts')}\nORDER BY candidate")
 
 
 def bin_counts(prepared: Prepared) -> Select:
@@ -96,7 +96,7 @@ def bin_counts(prepared: Prepared) -> Select:
     groups = ", ".join(["name", "bin", *decisions])
     outcomes = {attribute.name: alias for attribute, alias in zip(prepared.decisions, decisions, strict=False)}
     counts = {"column": "name", "bin": "bin", "size": "SUM(w)"}
-    return Select.of(outcomes, counts, f"{_over(cells)}\nGROUP BY {groups} ORDER BY {groups}")
+    return Select.of(outcomes, counts, f"{_over(cells, 'binned_rows')}\nGROUP BY {groups} ORDER BY {groups}")
 
 
 def _figures(prepared: Prepared) -> dict[str, str]:
@@ -116,13 +116,13 @@ def _figures(prepared: Prepared) -> dict[str, str]:
 def classes(prepared: Prepared) -> Select:
     sql, _ = bound(prepared, "classes", prepared.conditions)
     decisions = {attribute.name: f"d{at}" for at, attribute in enumerate(prepared.decisions)}
-    return Select.of(decisions, {"size": "size", "lower": "lower_size", "upper": "upper_size"}, _over(sql))
+    return Select.of(decisions, {"size": "size", "lower": "lower_size", "upper": "upper_size"}, _over(sql, "classes"))
 
 
 def partition(prepared: Prepared) -> Select:
     sql, aliases = bound(prepared, "partition", prepared.conditions)
-    order = ", ".join(["t.size DESC", *(f"t.{alias} NULLS LAST" for alias in aliases.values())])
-    return Select.of(aliases, {"size": "CAST(size AS BIGINT)"}, f"{_over(sql)} ORDER BY {order}")
+    order = ", ".join(["all_blocks.size DESC", *(f"all_blocks.{alias} NULLS LAST" for alias in aliases.values())])
+    return Select.of(aliases, {"size": "CAST(size AS BIGINT)"}, f"{_over(sql, 'all_blocks')} ORDER BY {order}")
 
 
 def region_counts(prepared: Prepared, concept: str, beta: Fraction) -> Select:
@@ -135,7 +135,7 @@ def region_counts(prepared: Prepared, concept: str, beta: Fraction) -> Select:
     }
     outputs = {name: f"SUM(CASE WHEN region {test} THEN size ELSE 0 END)" for name, test in tests.items()}
     share = _ratio(prepared, outputs["lower"], f"NULLIF({outputs['upper']}, 0)")
-    return Select.of({}, {**outputs, "accuracy": f"COALESCE({share}, 1)"}, _over(sql))
+    return Select.of({}, {**outputs, "accuracy": f"COALESCE({share}, 1)"}, _over(sql, "regions"))
 
 
 def beside_blocks(prepared: Prepared, blocks: str, figures: Iterable[str], only: Sequence[str] = ()) -> str:
@@ -147,7 +147,7 @@ def beside_blocks(prepared: Prepared, blocks: str, figures: Iterable[str], only:
     keys = numbered("b", (rows.value(attribute, labelled=True) for attribute in prepared.conditions))
     renamed = aliased({f"rsql_{name}": name for name in (*keys, *figures)})
     same = rows.dialect.same(list(keys.values()), [f"rsql_{key}" for key in keys])
-    return rows.origin([f"\nLEFT JOIN (SELECT {renamed} {_over(blocks)}) AS f ON {same}"], only)
+    return rows.origin([f"\nLEFT JOIN (SELECT {renamed} {_over(blocks, 'all_blocks')}) AS rsql_blocks ON {same}"], only)
 
 
 def with_block_figures(prepared: Prepared, blocks: str, figures: Mapping[str, str], only_id: bool = False) -> Select:
@@ -170,7 +170,7 @@ def violations(prepared: Prepared, chosen: Sequence[str], measure: str) -> Selec
     inside = [attribute for attribute in prepared.conditions if attribute.name in chosen]
     outside = [attribute for attribute in prepared.conditions if attribute.name not in chosen]
     sql, aliases = bound(prepared, "check", inside, others=outside)
-    return Select.of(aliases, {"size": "size"}, f"{_over(sql)}\nWHERE loses_{measure} = 1")
+    return Select.of(aliases, {"size": "size"}, f"{_over(sql, 'checked_blocks')}\nWHERE loses_{measure} = 1")
 
 
 def conflicts(prepared: Prepared) -> Select:
@@ -180,6 +180,6 @@ def conflicts(prepared: Prepared) -> Select:
     decisions = numbered("d", map(rows.value, prepared.decisions))
     block, cell = ", ".join(keys), ", ".join([*keys, *decisions])
     weighed = rows.select({**keys, **decisions, "w": rows.weight_sql})
-    cells = f"SELECT {block}, SUM(w) AS c FROM ({weighed}) AS t GROUP BY {cell}"
-    tail = f"{_over(cells)}\nGROUP BY {block} HAVING COUNT(*) > 1 ORDER BY SUM(c) DESC"
+    cells = f"SELECT {block}, SUM(w) AS c FROM ({weighed}) AS weighed_rows GROUP BY {cell}"
+    tail = f"{_over(cells, 'cells')}\nGROUP BY {block} HAVING COUNT(*) > 1 ORDER BY SUM(c) DESC"
     return Select.of(dict(zip(prepared.names, keys, strict=False)), {"size": "SUM(c)"}, tail)

@@ -2,15 +2,21 @@
 
 import os
 
+from rsql.commands.analyze.findings import Findings
+from rsql.commands.core import core_sentence
+from rsql.commands.curves import curve_picture
+from rsql.commands.discretize import bin_picture
+from rsql.commands.measure import class_picture
+from rsql.commands.reducts import reduct_matrix
+from rsql.commands.rules import rule_grid
+from rsql.commands.significance import significance_picture
+from rsql.commands.witnesses import witness_grid
 from rsql.output.document import Grid, Text, count, percent
-from rsql.output.visuals import Part, Section, Sql, Table, Tile, Tiles
-from rsql.results import pictures
-from rsql.results.analysis import Analysis
-from rsql.results.reducts import core_sentence, witness_grid
-from rsql.results.rules import rule_grid
+from rsql.output.visuals import Part, Section, Sql, Table, Tile, Tiles, omitted
 from rsql.values.spelling import show
 from rsql.values.wording import listing, plural
 
+# The most that a report shows, so that it stays small enough to send and quick to open.
 _RULES = 200
 _ROLES = 100
 _WITNESSES = 60
@@ -36,8 +42,8 @@ _PURPOSES = {
 }
 
 
-def report(analysis: Analysis) -> list[Part]:
-    statements = analysis.statements()
+def report_parts(a: Findings) -> list[Part]:
+    statements = a.statements()
 
     def sql(*fields: str) -> list[Part]:
         return [_sql(field, statements[field]) for field in fields if field in statements]
@@ -45,7 +51,6 @@ def report(analysis: Analysis) -> list[Part]:
     def section(title: str, term: str, parts: list[Part], *fields: str) -> list[Part]:
         return [Section(title, term, [*parts, *sql(*fields)])] if parts else []
 
-    a = analysis
     return [
         *_findings(a),
         *sql("dependency"),
@@ -68,7 +73,7 @@ def _sql(field: str, statement: str) -> Part:
     return Text(f"SQL left out for its length; Analysis.statements()[{field!r}] has it: {purpose}.", "note")
 
 
-def _findings(a: Analysis) -> list[Part]:
+def _findings(a: Findings) -> list[Part]:
     tiles = [Tile(count(a.blocks), "different row" + "s" * (a.blocks != 1), "blocks")]
     if a.dependency is not None:
         tiles = [Tile(percent(a.dependency), "of rows are certain", "dependency")]
@@ -91,17 +96,17 @@ def _findings(a: Analysis) -> list[Part]:
     ]
 
 
-def _classes(a: Analysis) -> list[Part]:
+def _classes(a: Findings) -> list[Part]:
     if not a.classes:
         return []
     opening = (
         "A row is certain when every row that looks like it is in the class, excluded when none is, and "
         "ambiguous otherwise. Accuracy is the certain rows' share of those not excluded."
     )
-    return [Text(opening), *pictures.classes(a.classes, a.rows)]
+    return [Text(opening), *class_picture(a.classes, a.rows)]
 
 
-def _curve(a: Analysis) -> list[Part]:
+def _curve(a: Findings) -> list[Part]:
     if len(a.curve) < 2:
         return []
     opening = (
@@ -111,39 +116,39 @@ def _curve(a: Analysis) -> list[Part]:
     sampled = a.curve_rows is not None and a.curve_rows < a.rows
     return [
         Text(opening),
-        *pictures.curve(a.curve, len(a.robust or ())),
+        *curve_picture(a.curve, len(a.robust or ())),
         *([Text(f"Measured on a sample of {plural(a.curve_rows or 0, 'row')}.", "note")] if sampled else []),
     ]
 
 
-def _core(a: Analysis) -> list[Part]:
+def _core(a: Findings) -> list[Part]:
     if a.core is None:
         return []
     parts: list[Part] = [Text(core_sentence(a.core))]
     if a.significance:
         note = f"The loss is in {a.measure}. Dropping any one column outside the core loses nothing."
-        parts += [*pictures.significance(a.significance), Text(note, "note")]
+        parts += [*significance_picture(a.significance), Text(note, "note")]
     return parts
 
 
-def _reducts(a: Analysis) -> list[Part]:
+def _reducts(a: Findings) -> list[Part]:
     parts: list[Part] = [Text(line) for line in [a.reduct_sentence()] if line]
     if a.reducts and len(a.reducts) > 1:
         extent = "There are no others." if a.reducts_complete else "There may be more."
         parts.append(Text(f"Any one of these {len(a.reducts):,} sets would do. {extent}"))
-        parts += pictures.matrix(a.reducts, a.core or ())
+        parts += reduct_matrix(a.reducts, a.core or ())
     elif a.reducts_complete and a.reduct:
         parts.append(Text("It is the only reduct."))
     if shown := a.witnesses[:_WITNESSES]:
         parts += [
             Text("Why the reduct needs each of its columns (the witnesses)", "heading"),
             witness_grid(shown, a.measure),
-            *pictures.omitted(len(shown), len(a.witnesses), "witness"),
+            *omitted(len(shown), len(a.witnesses), "witness"),
         ]
     return parts
 
 
-def _rules(a: Analysis) -> list[Part]:
+def _rules(a: Findings) -> list[Part]:
     if a.rules is None:
         return []
     if not a.rules:
@@ -163,12 +168,12 @@ def _rules(a: Analysis) -> list[Part]:
     return [
         Text(opening),
         Table(rule_grid(shown), "cards", marked, keys),
-        *pictures.omitted(len(shown), len(a.rules), "rule"),
+        *omitted(len(shown), len(a.rules), "rule"),
         Text(terms, "note"),
     ]
 
 
-def _conflicts(a: Analysis) -> list[Part]:
+def _conflicts(a: Findings) -> list[Part]:
     rows = [
         [
             count(block.size),
@@ -181,19 +186,19 @@ def _conflicts(a: Analysis) -> list[Part]:
     return [Text(opening), Table(Grid(["rows", "outcomes", "all have"], rows), "cards")] if rows else []
 
 
-def _columns(a: Analysis) -> list[Part]:
+def _columns(a: Findings) -> list[Part]:
     # What was changed comes first, so that a wide table's cap falls on the columns used as they are.
     ranks = {role: at for at, role in enumerate(_TREATMENTS)}
     shown = sorted(a.columns, key=lambda column: ranks.get(column.role, 0))[:_ROLES]
     rows = [[c.name, _TREATMENTS.get(c.role, c.role), c.reason] for c in shown]
     return [
         Grid(["column", "treatment", "why"], rows),
-        *pictures.omitted(len(rows), len(a.columns), "column"),
-        *([Text("The bins (a bar's length is its rows)", "heading"), *pictures.bins(a.bins)] if a.bins else []),
+        *omitted(len(rows), len(a.columns), "column"),
+        *([Text("The bins (a bar's length is its rows)", "heading"), *bin_picture(a.bins)] if a.bins else []),
     ]
 
 
-def _notices(a: Analysis) -> list[Part]:
+def _notices(a: Findings) -> list[Part]:
     lines = [f"Cut short: {reason}." for reason in a.cut_short]
     lines += [f"Left out {plural(a.left_out, 'row')} with missing values."] if a.left_out else []
     lines += [f"Notice: {notice}." for notice in a.context.notices]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import rsql
 from rsql.prepare.roles import NOT_CHOSEN
-from rsql.sklearn_features import Cells, columns_of, is_categorical, is_frame, is_ordered, stacked, typed
+from rsql.sklearn.features import Cells, columns_of, is_categorical, is_frame, is_ordered, stacked, typed
 from rsql.sources.names import distinct_names
 
 try:
@@ -21,8 +21,6 @@ try:
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 except ImportError as error:
     raise ImportError("rsql.sklearn needs scikit-learn: pip install '.[sklearn]' in a clone of rsql") from error
-
-__all__ = ["Discretizer", "ReductSelector", "RuleClassifier"]
 
 _DECISION, _ROW = "rsql decision", "rsql row"
 
@@ -84,7 +82,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The parameters, with bins for the ordered features that a table would set aside as identifiers."""
         options = dict(self.get_params())
         if self._ordered and not options["as_is"]:
-            roles = table.measure([], **{name: options[name] for name in ("binning", "bins")}).context.columns
+            roles = table.measure([], **{name: options[name] for name in ("binning", "bins")}).columns
             aside = [role.name for role in roles if role.role == "ignored" and role.reason != NOT_CHOSEN]
             options["bin"] = [name for name in aside if len(features[name].drop_null().unique()) > 1]
         return options

@@ -1,18 +1,31 @@
-"""The result of analyze: the findings in plain words."""
+"""What an analysis found: as data, in plain words, and as the SQL behind each part."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
+from rsql.commands.core import core_sentence
+from rsql.commands.curves import CurvePoint
+from rsql.commands.discretize import Bin
+from rsql.commands.measure import DecisionClass
+from rsql.commands.rules import rule_grid
+from rsql.commands.significance import AttributeSignificance
+from rsql.commands.witnesses import Witness
+from rsql.errors import InputError, without_passwords
 from rsql.output.document import Block, Grid, Text, percent
-from rsql.output.result import Result, hidden
+from rsql.output.result import hidden
 from rsql.prepare.roles import Role
-from rsql.results.measures import AttributeSignificance, Bin, DecisionClass
-from rsql.results.reducts import CurvePoint, Witness, core_sentence
-from rsql.results.rules import rule_grid
+from rsql.prepare.table import Prepared
+from rsql.queries.select import Select
+from rsql.rules.models.model import Model
+from rsql.rules.models.prediction import deployed
 from rsql.rules.models.rule import Rule
-from rsql.values.names import Names
+from rsql.session import printable
+from rsql.session.outline import PasswordDroppedError, PrintableResult
+from rsql.values.names import FrozenDict, Names
 from rsql.values.spelling import order, show
 from rsql.values.wording import listing, plural
 
@@ -31,8 +44,8 @@ class Leak(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Analysis(Result):
-    """A part is None where it is not defined, or was cut short; `cut_short` says which and why."""
+class Findings(PrintableResult):
+    """An analysis, short of its report."""
 
     title = "Analysis"
     decision: Names
@@ -55,9 +68,10 @@ class Analysis(Result):
     default: Any = None
     leads: tuple[Rule, ...] = ()  # where a class that the rules mostly miss is much likelier than usual
     conflicts: tuple[ConflictingBlock, ...] = ()
-    bins: Mapping[str, Sequence[Bin]]
-    cut_short: tuple[str, ...]
-    statements: Callable[[], Mapping[str, str]] = hidden()  # the SQL behind each part, by its field's name
+    bins: Mapping[str, Sequence[Bin]] = field(default_factory=FrozenDict)
+    cut_short: tuple[str, ...] = ()
+    model: Model | None = hidden()
+    has_blocks: bool = hidden()  # if not, no part has a SQL form
 
     def grid(self) -> Grid:
         sets = {"core": self.core, "reduct": self.reduct, "robust": self.robust}
@@ -166,3 +180,37 @@ class Analysis(Result):
                 rule_grid(best),
             ]
         return blocks + [Text(f"Cut short: {reason}.") for reason in self.cut_short]
+
+    def select(self, table: Prepared) -> Select | str:
+        if self.model is None:
+            raise InputError("analysis: this result has no SQL form")
+        return deployed(self.model, table.rows)
+
+    def statements(self) -> dict[str, str]:
+        """The SQL behind each part, by its field's name."""
+        found = {}
+        for name, build in self._builders().items() if self.has_blocks else ():
+            with suppress(PasswordDroppedError):
+                found[name] = without_passwords(self.outline.sql(build, None, None))
+        return found
+
+    def _builders(self) -> dict[str, Callable[[Prepared], Select | str]]:
+        builders: dict[str, Callable[[Prepared], Select | str]] = {"dependency": printable.measures}
+        if self.decision:
+            builders |= {"classes": printable.classes, "conflicts": printable.conflicts}
+        if self.reduct is not None:
+            builders["reduct"] = partial(printable.violations, chosen=self.reduct, measure=self.measure)
+        if self.model:
+            builders["rules"] = self.select
+        names, added = self.conditions, [point.attribute for point in self.curve if point.attribute is not None]
+        compared: dict[str, dict[str, Sequence[str]]] = {
+            "curve": {f"+ {name}": added[:length] for length, name in enumerate(added, 1)},
+            "reducts": {", ".join(reduct): reduct for reduct in self.reducts or ()},
+            "significance": {f"without {name}": [n for n in names if n != name] for name in self.core or ()},
+        }
+        for part, sets in compared.items():
+            if sets:
+                builders[part] = partial(printable.measures_by_set, sets={"all columns": set(names), **sets})
+        if self.bins:
+            builders["bins"] = printable.bin_counts
+        return builders

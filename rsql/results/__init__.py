@@ -1,1 +1,0 @@
-"""What commands return: immutable results that print, convert and save themselves."""
