@@ -115,6 +115,13 @@ class Backend(ABC):
         self.consult(select)
         return self.materialize(select, "run the source's query once")
 
+    def unambiguous(self, sql: str) -> str:
+        """A user's query or condition, in which no step of a WITH clause around it can hide a table.
+
+        It matters where `materialize` gives subqueries, since those end up in any step of later statements.
+        """
+        return sql
+
     def denied_columns(self, table: str) -> list[str]:
         """The columns that `pin` leaves out, because the user may not read them."""
         return []

@@ -92,7 +92,8 @@ class SourceSql:
             known = any(column.name.casefold() == name.casefold() for column in self.source.columns)
             return f"({self._in_predicate(self.source.column(name))})" if known else None
 
-        return user_sql.bind_predicate(text, self.dialect, column_sql)
+        bound = user_sql.bind_predicate(text, self.dialect, column_sql)
+        return bound if self.printed else self.backend.unambiguous(bound)
 
     def _columns_of(self, table: str) -> Sequence[tuple[str, str]]:
         """Of a table that the user's SQL names."""

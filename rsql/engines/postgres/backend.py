@@ -234,18 +234,21 @@ class PostgresBackend(Backend):
 
     def pin(self, table: str) -> str:
         self._lock(table)
-        [(stored, rewritten, readable, denied)] = self.query(
+        [(qualified, stored, rewritten, readable, denied)] = self.query(
             lineage.relation_facts(table), "see what the source is, and what may be read of it"
         )
         if rewritten and self._repeatable:
             raise EngineError(f"{table} was truncated or rewritten after this snapshot was taken; try again")
-        if denied:
-            table = f"(SELECT {', '.join(map(self.dialect.identifier, readable))} FROM {table})"
-        select = f"SELECT * FROM {table} AS s"
+        listed = ", ".join(map(self.dialect.identifier, readable))
+        relation: str = f"(SELECT {listed} FROM {qualified})" if denied else qualified
+        select = f"SELECT * FROM {relation} AS source"
         if not (stored and self._repeatable):
             return self.run_once(select)
         self.consult(select)
-        return table
+        return relation
+
+    def unambiguous(self, sql: str) -> str:
+        return sql if self._can_create else lineage.with_schemas(self._look_up, sql)
 
     def _lock(self, table: str) -> None:
         """TRUNCATE and ALTER TABLE ignore snapshots; this lock, which any SELECT takes, holds them off."""
@@ -269,7 +272,7 @@ class PostgresBackend(Backend):
             not self.consult(select).random or self._can_create,
             "the source picks other rows each time it runs, and without temporary tables it cannot be run just once",
         )
-        return self.materialize(select, "run the source's query once")
+        return self.materialize(self.unambiguous(select), "run the source's query once")
 
     def reads(self, select: str) -> Reads:
         return lineage.reads(self._look_up, select)

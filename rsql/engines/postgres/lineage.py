@@ -27,6 +27,8 @@ _UNDER = """WITH RECURSIVE under(oid) AS (
 )
 SELECT oid, CASE WHEN relkind = 'v' THEN pg_get_viewdef(oid) ELSE '' END
 FROM under JOIN pg_catalog.pg_class USING (oid)"""
+_SCHEMAS = """SELECT name, relnamespace::regnamespace::text
+FROM unnest({tables}) AS name JOIN pg_catalog.pg_class AS c ON c.oid = to_regclass(name)"""
 # The catalog does not record what a function's body reads. An immutable one promises to read nothing.
 _OPAQUE = """SELECT proname FROM pg_catalog.pg_proc AS p JOIN pg_catalog.pg_language AS l ON l.oid = p.prolang
 WHERE lower(proname) = ANY ({functions}) AND provolatile <> 'i' AND (
@@ -56,20 +58,40 @@ def reads(look_up: Callable[[str], list[Row]], select: str) -> Reads:
     )
 
 
+def with_schemas(look_up: Callable[[str], list[Row]], sql: str) -> str:
+    """A user's query or condition, with the schema written before each table that has none."""
+    try:
+        tree = sqlglot.parse_one(sql, read="postgres")
+    except sqlglot.errors.SqlglotError:
+        return sql
+    own_steps = {step.alias.lower() for step in tree.find_all(exp.CTE)}
+    names = {
+        table.this.meta["start"]: table.this.sql("postgres")
+        for table in tree.find_all(exp.Table)
+        if isinstance(table.this, exp.Identifier) and not table.db and table.name.lower() not in own_steps
+    }
+    schemas: dict[str, str] = dict(look_up(_SCHEMAS.format(tables=_array(names.values())))) if names else {}
+    for start, name in sorted(names.items(), reverse=True):
+        if name in schemas:
+            sql = f"{sql[:start]}{schemas[name]}.{sql[start:]}"
+    return sql
+
+
 def occupied_by(look_up: Callable[[str], list[Row]], table: str) -> Reads:
     """A table with its partitions and heirs, whose rows are also its own."""
     return Reads(tables=frozenset(str(oid) for oid, _ in look_up(_UNDER.format(tables=_array([table])))))
 
 
 def relation_facts(table: str) -> str:
-    """Whether it is stored, whether it was rewritten since the snapshot, and its readable and denied columns."""
+    """Its qualified name, whether it is stored or was rewritten since the snapshot, and readable and denied columns."""
     columns = (
         "SELECT attname::text FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
     )
     readable = "has_column_privilege(c.oid, attnum, 'SELECT')"
     # The catalog's rows are as of the snapshot, but pg_relation_filenode is current.
     return (
-        "SELECT relkind IN ('r', 'p'), relfilenode <> 0 AND relfilenode <> pg_relation_filenode(c.oid), "
+        "SELECT format('%s.%I', relnamespace::regnamespace, relname), "
+        "relkind IN ('r', 'p'), relfilenode <> 0 AND relfilenode <> pg_relation_filenode(c.oid), "
         f"ARRAY({columns} AND {readable} ORDER BY attnum), ARRAY({columns} AND NOT {readable} ORDER BY attnum) "
         f"FROM pg_catalog.pg_class AS c WHERE c.oid = CAST({_DIALECT.string(table)} AS regclass)"
     )
