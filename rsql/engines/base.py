@@ -139,6 +139,10 @@ class Backend(ABC):
         """A relation over Parquet files that the server reads."""
         raise InputError(f"{self.dialect.name} cannot read {path}: give a table or a SELECT, or leave out --connect")
 
+    def files_of(self, relation: str) -> list[str]:
+        """The files under a relation that `parquet` gave: the server's own by their paths, and others by URL."""
+        return []
+
     def share_snapshot(self) -> None:  # noqa: B027
         """Says that other calls, or the user's own statements, will run in the current snapshot."""
 

@@ -166,6 +166,10 @@ class ValueDialect:
     def _microseconds(self, duration: str) -> str:
         raise NotImplementedError  # only engines that rsql runs on return values
 
+    def duration(self, microseconds: str) -> str:
+        """The duration of a BIGINT count of microseconds."""
+        return f"({microseconds} * {self.literal(times.MICROSECOND)})"
+
     def has_months(self, duration: str) -> str:
         return f"(EXTRACT(YEAR FROM {duration}) <> 0 OR EXTRACT(MONTH FROM {duration}) <> 0)"
 

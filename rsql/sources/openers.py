@@ -81,10 +81,9 @@ def _is_server_path(backend: Backend, source: object) -> bool:
 
 
 def _open_server_path(backend: Backend, source: Any, options: ReadOptions) -> Source:
-    from rsql.sources.tables import describe
+    from rsql.sources.parquet.on_server import open_on_server
 
-    text = os.fspath(source)
-    return describe(backend, backend.parquet(text), paths.stem(text), f"parquet.{backend.dialect.identifier(text)}")
+    return open_on_server(backend, os.fspath(source))
 
 
 # A table, a view or a SELECT.

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rsql.engines.base import Backend
+from rsql.queries.dialect import Dialect
 from rsql.sources.column import Column
 from rsql.values.arrow import NANOSECONDS
 from rsql.values.kinds import DECIMAL_DIGITS
@@ -66,8 +67,8 @@ def readable(data: Any, schema: pa.Schema) -> Any:
     return type(data).from_arrays(columns, schema=schema)
 
 
-def microseconds(count: str, unit: str) -> str:
-    return f"({count} // 1000)" if unit == "ns" else f"({count} * {NANOSECONDS[unit] // 1000})"
+def microseconds(count: str, unit: str, dialect: Dialect) -> str:
+    return dialect.quotient(count, "1000") if unit == "ns" else f"({count} * {NANOSECONDS[unit] // 1000})"
 
 
 def restored(backend: Backend, relation: str, columns: Sequence[Column], types: Sequence[str]) -> tuple[Column, ...]:
@@ -76,7 +77,7 @@ def restored(backend: Backend, relation: str, columns: Sequence[Column], types: 
     def restore(column: Column, type_name: str) -> Column:
         if unit := unit_of(type_name):
             own, printed = (
-                f"to_microseconds({microseconds(count, unit)})"
+                backend.dialect.duration(microseconds(count, unit, backend.dialect))
                 for count in (column.sql, backend.dialect.identifier(column.name))
             )
             return Column(column.name, own, "duration", stored=column.sql, unit=unit, standalone=printed)

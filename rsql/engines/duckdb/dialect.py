@@ -68,6 +68,9 @@ class DuckDB(ExcludingDialect):
     def _interval(self, seconds: Decimal) -> str:
         return f"INTERVAL '{seconds:f} seconds'"  # with the unit outside the quotes, it drops the fraction
 
+    def duration(self, microseconds: str) -> str:
+        return f"to_microseconds({microseconds})"
+
     def _microseconds(self, duration: str) -> str:
         return f"epoch_us({duration})"
 

@@ -172,6 +172,12 @@ class SparkBackend(Backend):
         self.consulted.add(lineage.under([lineage.place(path)]))
         return self._view(path, lambda: self.session.read.option("mergeSchema", True).parquet(path))
 
+    def files_of(self, relation: str) -> list[str]:
+        with self._translated():
+            return [
+                lineage.place(unquote(file)) for file in self._call(lambda: self.session.table(relation).inputFiles())
+            ]
+
     def _view(self, what: str, read: Callable[[], DataFrame]) -> str:
         name = self.temporary_name()
         with self.statement(f"-- read the files of {what} as {name}", "fix the list of files"):

@@ -156,7 +156,7 @@ def _converted(backend: Backend, value: str, name: str, kind: str, common: str |
     if common is None:
         return value
     if stand_ins.unit_of(common):
-        return stand_ins.microseconds(value, stand_ins.unit_of(kind) or "us")
+        return stand_ins.microseconds(value, stand_ins.unit_of(kind) or "us", backend.dialect)
     if kind == "FLOAT" and common == "DOUBLE":
         return backend.dialect.portable(value, "float")
     cast = f"CAST({value} AS {'VARCHAR' if common == stand_ins.LONG_DECIMAL else common})"
