@@ -135,8 +135,8 @@ class Backend(ABC):
         """A query for `reads` to look at. It need not be able to run."""
         return f"SELECT {condition}"
 
-    def parquet(self, path: str) -> str:
-        """A relation over Parquet files that the server reads."""
+    def parquet(self, path: str, text_keys: Sequence[str] = ()) -> str:
+        """A relation over Parquet files that the server reads. Folder names give `text_keys` as they are spelled."""
         raise InputError(f"{self.dialect.name} cannot read {path}: give a table or a SELECT, or leave out --connect")
 
     def files_of(self, relation: str) -> list[str]:

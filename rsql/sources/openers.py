@@ -83,7 +83,7 @@ def _is_server_path(backend: Backend, source: object) -> bool:
 def _open_server_path(backend: Backend, source: Any, options: ReadOptions) -> Source:
     from rsql.sources.parquet.on_server import open_on_server
 
-    return open_on_server(backend, os.fspath(source))
+    return open_on_server(backend, os.fspath(source), options)
 
 
 # A table, a view or a SELECT.

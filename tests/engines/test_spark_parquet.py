@@ -31,3 +31,16 @@ def test_durations_in_several_units_are_refused(spark_session, tmp_path):
         pq.write_table(pa.table({"wait": pa.array([1], pa.duration(unit))}), tmp_path / f"{unit}.parquet")
     with pytest.raises(rsql.InputError, match="'wait' is a duration whose unit differs by file"):
         rsql.connect(spark_session).table(tmp_path).measure()
+
+
+def test_predict_reads_a_key_of_digits_as_text(spark_session, tmp_path):
+    rules = rsql.table(pa.table({"agent": ["007", "7", "x"] * 2, "d": list("abc") * 2}), "d").rules(method="reduct")
+    for row, agent in enumerate(["007", "7"]):
+        (tmp_path / f"agent={agent}").mkdir()
+        pq.write_table(pa.table({"row": [row]}), tmp_path / f"agent={agent}" / "0.parquet")
+    for table in (rsql.table(tmp_path), rsql.connect(spark_session).table(tmp_path)):
+        predicted = table.predict(rules).to_arrow().sort_by("row")
+        assert predicted.select(["agent", "prediction"]).to_pydict() == {
+            "agent": ["007", "7"],
+            "prediction": ["a", "b"],
+        }

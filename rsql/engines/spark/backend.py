@@ -7,7 +7,7 @@ Ctrl-C finds the main thread waiting rather than halfway through a message to th
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeVar, cast
@@ -18,6 +18,7 @@ import pyspark
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StringType, StructField, StructType
 
 from rsql.engines.base import CANCEL_AGAIN_SECONDS, DESCRIBING, WRITING, Backend, Row, table_exists
 from rsql.engines.budget import Budget
@@ -165,12 +166,23 @@ class SparkBackend(Backend):
         with self._translated():
             self._call(free)
 
-    def parquet(self, path: str) -> str:
+    def parquet(self, path: str, text_keys: Sequence[str] = ()) -> str:
         """A relation over the Parquet files that a path, folder or glob holds now. Nothing is copied."""
         with self._translated():
             self._call(lambda: lineage.refuse_lakes(self.session, path))
         self.consulted.add(lineage.under([lineage.place(path)]))
-        return self._view(path, lambda: self.session.read.option("mergeSchema", True).parquet(path))
+        return self._view(path, lambda: self._read_parquet(path, text_keys))
+
+    def _read_parquet(self, path: str, text_keys: Sequence[str]) -> DataFrame:
+        frame = self.session.read.parquet(path, mergeSchema=True)
+        if not text_keys:
+            return frame
+        # Spark takes the folder key=007 for the number 7, unless a schema says otherwise.
+        # A recursive lookup ignores folder names, and so shows which columns the files type themselves.
+        stored = self.session.read.parquet(path, mergeSchema=True, recursiveFileLookup=True).schema
+        keys = set(text_keys) - {field.name for field in stored if field.dataType != StringType()}
+        fields = [StructField(field.name, StringType()) if field.name in keys else field for field in frame.schema]
+        return self.session.read.schema(StructType(fields)).parquet(path)
 
     def files_of(self, relation: str) -> list[str]:
         with self._translated():

@@ -6,13 +6,22 @@ from dataclasses import replace
 from rsql.engines.base import Backend
 from rsql.errors import require
 from rsql.sources import paths, stand_ins
-from rsql.sources.source import Source
+from rsql.sources.source import ReadOptions, Source
 from rsql.sources.tables import describe
 
 
-def open_on_server(backend: Backend, path: str) -> Source:
-    relation = backend.parquet(path)
-    source = describe(backend, relation, paths.stem(path), f"parquet.{backend.dialect.identifier(path)}")
+def open_on_server(backend: Backend, path: str, options: ReadOptions) -> Source:
+    source = describe(backend, backend.parquet(path), paths.stem(path), f"parquet.{backend.dialect.identifier(path)}")
+    wanted = {name.casefold() for name in options.text_columns}
+    if mistyped := [c.name for c in source.columns if c.name.casefold() in wanted and c.kind != "text"]:
+        # No SQL that stands alone can give a key its type.
+        retyped = describe(backend, backend.parquet(path, text_keys=mistyped), source.name, standalone=None)
+        source = source if retyped.columns == source.columns else retyped
+    return _with_durations(backend, source)
+
+
+def _with_durations(backend: Backend, source: Source) -> Source:
+    relation = source.relation
     if not any(column.kind == "integer" for column in source.columns):
         return source
     noted = _noted_types([file for file in backend.files_of(relation) if os.path.isfile(file)])
