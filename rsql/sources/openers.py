@@ -37,7 +37,6 @@ def open_source(backend: Backend, source: object, options: ReadOptions) -> Sourc
 
 def may_be_kept(backend: Backend, source: object) -> bool:
     """What `Source.may_be_kept` will say, without opening the source."""
-    _refuse_connection_string(backend, source)
     return _opener_for(backend, source).may_be_kept(source)
 
 
