@@ -41,6 +41,7 @@ ENGINES = (
     Engine(Trino()),
 )
 DIALECTS = {engine.dialect.name: engine.dialect for engine in ENGINES}
+TARGETS = ", ".join(engine.example for engine in ENGINES if engine.example)  # what --connect takes, in words
 
 
 def dialect_named(name: str) -> Dialect:
@@ -62,5 +63,5 @@ def open_backend(target: object = None, memory_limit: str | None = None, threads
         raise InputError(f"this engine needs an extra: pip install '.[{name}]' in a clone of rsql") from error
     if backend is None:
         # The target is not echoed: a mistyped URL can hold a password.
-        raise InputError(f"cannot connect: give {', '.join(engine.example for engine in ENGINES if engine.example)}")
+        raise InputError(f"cannot connect: give {TARGETS}")
     return backend
