@@ -56,7 +56,7 @@ SOURCE = [
         "A DuckDB file, postgresql://…, sc://… or spark:MASTER. SOURCE may then be a table or a SELECT.",
         metavar="URL",
     ),
-    option("--where", "Use only the rows that meet this SQL condition.", metavar="SQL"),
+    option("--where", "Use only the rows that meet this condition, in the engine's SQL.", metavar="SQL"),
     flag("--no-header", "The file's first row is data."),
     option("--sheet", "The workbook's sheet.", metavar="NAME"),
     option("--encoding", "The file's text encoding, if not UTF-8.", metavar="NAME"),
@@ -66,11 +66,11 @@ SOURCE = [
 ]
 ATTRIBUTES = columns("-a --attributes", "The columns to look at or choose from; default all conditions.")
 ROLES = [
-    columns("-d --decision", "The outcome column or columns."),
+    columns("-d --decision", "The outcome column or columns. Several act as one tuple."),
     ATTRIBUTES,
     option("--id", "A column that names the rows.", metavar="COL"),
     columns("--ignore", "Columns to leave out."),
-    option("--weight", "A column that says how many rows each row counts as.", metavar="COL"),
+    option("--weight", "A column of whole numbers: how many rows each row counts as.", metavar="COL"),
     choice("--measure", "What a reduct must preserve; default dependency.", list(MEASURES)),
     choice("--missing", "Missing is a value (default), matches anything, or drops the row.", MISSING),
     flag("--as-is", "Take every value as a category: no binning, no column set aside."),
