@@ -41,7 +41,7 @@ def round_trip(result):
 def forms(result):
     """All that needs no engine."""
     found = [] if isinstance(result, RowResult) else [repr(result), result.to_dict(), result.to_html()]
-    for arguments in ((), ("loaded", "snowflake")):
+    for arguments in ((), ("loaded", "postgres")):
         try:
             found.append(result.to_sql(*arguments))
         except rsql.InputError as error:
