@@ -1,140 +1,219 @@
-"""The maximal-discernibility heuristic: across all columns, take the cut that parts most conflicting pairs."""
+"""Global binning: Nguyen and Skowron's maximal-discernibility heuristic.
+
+Two rows conflict if they have different decisions, and no category or cut so far parts them.
+
+1. Cut each column finely. Those cuts are the candidates.
+2. Across all columns, take the candidate that parts the most conflicting pairs. Repeat until none parts any.
+3. Drop the cuts whose work later ones have done.
+
+All candidates are scored by one query. It gives, for each value of each column, how the number of parted pairs changes
+as a cut moves up past that value; a running total then gives each cut's score. The pairs are far too many to list at
+first, so the changes are worked out from the rows of mixed blocks. Once they are few, they are listed.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
 
+from rsql.binning.histograms import histograms
+from rsql.binning.unsupervised import equal_frequency
 from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import Layout
-from rsql.coded.table import CodedTable
-from rsql.queries.text import aliased, numbered, pick, prefixed
+from rsql.coded.table import CodedTable, coded_row
+from rsql.prepare.bins import Bins
+from rsql.prepare.table import Prepared
+from rsql.queries.steps import steps
+from rsql.queries.text import aliased, numbered
 from rsql.reducts.search import Search
+from rsql.relations.conflicts import other_words
 from rsql.relations.equality import Equality
 from rsql.relations.measures import GRANULARITY
+from rsql.sources.column import Column
 
-Cut = tuple[int, int]  # an attribute, and the lowest code above the cut
+_CANDIDATE_BINS = 1024  # for each column; each step fetches a row for every one
+_FEW_PAIRS = 100_000  # so few are cheaper to list once than to work out at each step, which sorts every block
+_MOST_ROWS_FOR_BIGINT = 2**30  # twice the product of two counts must fit
 
-_FEW_PAIRS = 100_000
+
+class _Cut(NamedTuple):
+    attribute: int
+    code_above: int  # the lowest code above the cut
+
+    def side(self, layout: Layout, words: Sequence[str] = ()) -> str:
+        """In SQL, 0 for a row below the cut and 1 for one above."""
+        return f"CASE WHEN {layout.code(self.attribute, words)} < {self.code_above} THEN 0 ELSE 1 END"
 
 
-def global_cuts(encoding: Encoding, attributes: Sequence[int]) -> list[Cut]:
-    """The conditions outside `attributes` are categories, and part their pairs for free."""
-    table = encoding.table
-    base = table.layout.keys(table.everything - AttributeSet.of(attributes))
+def global_bins(prepared: Prepared, columns: Sequence[Column]) -> dict[str, Bins]:
+    """The table's other conditions count as they are, and part what pairs they can."""
+    candidates = {}
+    for histogram in histograms(prepared.facts, columns):
+        boundaries = equal_frequency(histogram.counts, _CANDIDATE_BINS)
+        gridded = histogram.gridded or len(boundaries) < len(histogram.lows) - 1
+        candidates[histogram.column.name] = replace(histogram.bins(boundaries, "global"), gridded=gridded)
+    finely_cut = prepared.including(list(candidates)).with_bins(candidates)
+    with prepared.backend.scope():
+        cuts = _choose_cuts(Encoding(finely_cut).table, finely_cut.positions(list(candidates)))
+    chosen = defaultdict(list)
+    for attribute, code_above in sorted(cuts):
+        name = finely_cut.names[attribute]
+        chosen[name].append(candidates[name].cuts[code_above - 2])  # bin 2 is the one above the first cut
+    return {name: replace(bins, cuts=tuple(chosen[name])) for name, bins in candidates.items()}
+
+
+def _choose_cuts(table: CodedTable, attributes: Sequence[int]) -> list[_Cut]:
+    """Steps 2 and 3. Of equally good cuts, the lowest on the first attribute is taken."""
+    layout = table.layout
+    categories = layout.keys(table.everything - AttributeSet.of(attributes))
     # A missing value has a bin of its own, whatever the cuts.
-    gaps = [f"CASE WHEN {table.layout.code(a)} = 0 THEN 0 ELSE 1 END" for a in attributes]
-    start = rows = _blocks(table, table.relation, ", ".join([*base, *gaps]))
-    cuts: list[Cut] = []
-    by_pairs = False
-    while True:
-        changes = _pair_changes if by_pairs else _row_changes
-        cut, parted = _best_cut(table, changes(table, rows, attributes))
-        if cut is None:
-            return _without_redundant(table, start, cuts)
-        table.backend.progress(f"{len(cuts) + 1} cuts")
+    are_present = [_Cut(attribute, code_above=1).side(layout) for attribute in attributes]
+    before_any_cut = _MixedRows.of(table, table.relation, [*categories, *are_present])
+    conflicts: _MixedRows | _ListedPairs = before_any_cut
+    cuts: list[_Cut] = []
+    while best := _best_cut(table, conflicts.changes(attributes)):
+        cut, parted = best
         cuts.append(cut)
-        earlier = rows
-        if by_pairs:
-            together = f"{_side(table, cut)} = {_side(table, cut, 'j')}"
-            rows = table.backend.materialize(f"SELECT * FROM {rows} AS t WHERE {together}")
-        else:
-            rows = _blocks(table, rows, f"block, {_side(table, cut)}")
-            # Once the conflicting pairs are few, listing them is cheaper than sorting each block at each step.
-            if by_pairs := parted < _FEW_PAIRS and _pair_count(table, rows) < _FEW_PAIRS:
-                rows = _pairs(table, rows)
-        if earlier != start:
-            table.backend.drop(earlier)
+        table.backend.progress(f"{len(cuts)} cuts")
+        earlier, conflicts = conflicts, conflicts.not_parted_by(cut)
+        # While one cut parts many pairs, many are likely to be left, so they are not even counted.
+        if isinstance(conflicts, _MixedRows) and parted < _FEW_PAIRS and conflicts.count_pairs() < _FEW_PAIRS:
+            conflicts = conflicts.listed()
+        if earlier is not before_any_cut:
+            table.backend.drop(earlier.relation)
+    return _without_redundant(before_any_cut, cuts)
 
 
-def _side(table: CodedTable, cut: Cut, prefix: str = "k") -> str:
-    code = table.layout.code(cut[0], list(numbered(prefix, table.layout.words)))
-    return f"CASE WHEN {code} < {cut[1]} THEN 0 ELSE 1 END"
+@dataclass(frozen=True)
+class _ListedPairs:
+    """The conflicts, as a row for each pair: the words k0, k1… of one row, j0, j1… of the other, and a weight w."""
+
+    table: CodedTable
+    relation: str
+
+    def not_parted_by(self, cut: _Cut) -> "_ListedPairs":
+        layout = self.table.layout
+        same_side = f"{cut.side(layout)} = {cut.side(layout, other_words(layout))}"
+        select = f"SELECT * FROM {self.relation} AS pairs WHERE {same_side}"
+        return _ListedPairs(self.table, self.table.backend.materialize(select, "keep the pairs still in conflict"))
+
+    def changes(self, attributes: Sequence[int]) -> str:
+        """A pair is parted once a cut has passed its lower value, and no longer when it has passed the higher."""
+        layout = self.table.layout
+        signs = layout.dialect.constants("signs", {"sign": [1, -1]})
+        return steps(
+            pair_values=(
+                f"SELECT attribute, {layout.field_bits()} AS x, {layout.field_bits(words=other_words(layout))} AS y, w "
+                f"FROM {self.relation} AS pairs CROSS JOIN {layout.attribute_table(attributes)}"
+            ),
+            distinct_pairs="SELECT attribute, x, y, SUM(w) AS w FROM pair_values GROUP BY attribute, x, y",
+            result=(
+                "SELECT attribute, CASE WHEN sign > 0 THEN LEAST(x, y) ELSE GREATEST(x, y) END AS bits, "
+                f"sign * w AS change FROM distinct_pairs CROSS JOIN {signs}"
+            ),
+        )
 
 
-def _pair_count(table: CodedTable, rows: str) -> float:
-    pairs = f"SUM(CAST(w AS {table.backend.dialect.double_type}) * (n - m))"
-    return float(table.backend.query(f"SELECT {pairs} FROM {rows} AS t")[0][0] or 0) / 2
+@dataclass(frozen=True)
+class _MixedRows:
+    """The conflicts, as the coded rows of mixed blocks.
+
+    Each also has its block's number `block`, that block's weight `block_size`, and its decision's part of that,
+    `class_size`.
+    """
+
+    table: CodedTable
+    relation: str
+
+    @classmethod
+    def of(cls, table: CodedTable, rows: str, keys: Sequence[str]) -> "_MixedRows":
+        """Each row needs the two sizes anyway, and they show whether its block is mixed with no join."""
+        block = f"DENSE_RANK() OVER (ORDER BY {', '.join(keys)})"
+        select = steps(
+            in_blocks=f"SELECT {aliased(coded_row(table.layout))}, {block} AS block FROM {rows} AS coded",
+            sized=(
+                "SELECT in_blocks.*, CAST(SUM(w) OVER (PARTITION BY block) AS BIGINT) AS block_size, "
+                "CAST(SUM(w) OVER (PARTITION BY block, d) AS BIGINT) AS class_size FROM in_blocks"
+            ),
+            result="SELECT * FROM sized WHERE class_size < block_size",
+        )
+        return cls(table, table.backend.materialize(select, "keep the rows still in conflict"))
+
+    def not_parted_by(self, cut: _Cut) -> "_MixedRows":
+        return self.of(self.table, self.relation, ["block", cut.side(self.table.layout)])
+
+    def count_pairs(self) -> float:
+        backend = self.table.backend
+        from_both_ends = f"SUM(CAST(w AS {backend.dialect.double_type}) * (block_size - class_size))"
+        [(count,)] = backend.query(f"SELECT {from_both_ends} FROM {self.relation} AS mixed", "count the conflicts")
+        return float(count or 0) / 2
+
+    def listed(self) -> _ListedPairs:
+        layout = self.table.layout
+        words = numbered("k", layout.words_of("a")) | numbered("j", layout.words_of("b"))
+        select = (
+            f"SELECT {aliased(words)}, a.w * b.w AS w "
+            f"FROM {self.relation} AS a JOIN {self.relation} AS b ON a.block = b.block WHERE a.d < b.d"
+        )
+        return _ListedPairs(self.table, self.table.backend.materialize(select, "list the pairs still in conflict"))
+
+    def changes(self, attributes: Sequence[int]) -> str:
+        """When a cut passes c rows, it parts them from their block's rows of other decisions that are still above it.
+
+        It also stops parting them from those below it. So the change is c × (others - below) - c × below.
+        """
+        layout = self.table.layout
+        count_type = "BIGINT" if self.table.total < _MOST_ROWS_FOR_BIGINT else layout.dialect.wide_type
+        so_far = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+        all_passed = f"SUM(c) OVER (PARTITION BY attribute, block ORDER BY bits, d {so_far})"
+        own_class_passed = f"SUM(c) OVER (PARTITION BY attribute, block, d ORDER BY bits {so_far})"
+        return steps(
+            row_values=(
+                f"SELECT attribute, {layout.field_bits()} AS bits, block, d, w, block_size, class_size "
+                f"FROM {self.relation} AS mixed CROSS JOIN {layout.attribute_table(attributes)}"
+            ),
+            cells=(
+                f"SELECT attribute, bits, block, d, CAST(SUM(w) AS {count_type}) AS c, "
+                "MAX(block_size - class_size) AS other_rows FROM row_values GROUP BY attribute, bits, block, d"
+            ),
+            result=(
+                f"SELECT attribute, bits, c * other_rows - 2 * c * ({all_passed} - {own_class_passed}) AS change "
+                "FROM cells"
+            ),
+        )
 
 
-def _pairs(table: CodedTable, rows: str) -> str:
-    own, other = (prefixed(side, table.layout.words) for side in "ab")
-    return table.backend.materialize(
-        f"SELECT {aliased(numbered('k', own) | numbered('j', other))}, a.w * b.w AS w "
-        f"FROM {rows} AS a JOIN {rows} AS b ON a.block = b.block WHERE a.d < b.d"
-    )
+def _best_cut(table: CodedTable, changes: str) -> tuple[_Cut, int] | None:
+    """The cut that parts most pairs, and how many; None if no cut parts any.
 
-
-def _spread(table: CodedTable, attributes: Sequence[int], prefix: str = "k") -> tuple[str, str]:
-    """A relation of the attributes to cross rows with, and each one's value, still in place in its word."""
-    fields, words = [table.layout.fields[a] for a in attributes], list(numbered(prefix, table.layout.words))
-    constants = {"a": attributes, "word": [f.word for f in fields], "mask": [f.mask for f in fields]}
-    word = pick("word", [str(at) for at in range(1, len(words))], words)
-    return table.backend.dialect.constants("attributes", constants), f"({word} & mask)"
-
-
-def _pair_changes(table: CodedTable, pairs: str, attributes: Sequence[int]) -> str:
-    """A pair is parted from its lower value up to its higher."""
-    (crossed, own), (_, other) = _spread(table, attributes), _spread(table, attributes, "j")
-    ends = (
-        f"SELECT a, x, y, SUM(w) AS w FROM (SELECT a, {own} AS x, {other} AS y, w FROM {pairs} AS t "
-        f"CROSS JOIN {crossed}) AS t GROUP BY a, x, y"
-    )
-    return (
-        "SELECT a, CASE WHEN sign > 0 THEN LEAST(x, y) ELSE GREATEST(x, y) END AS v, sign * w AS change "
-        f"FROM ({ends}) AS t CROSS JOIN {table.backend.dialect.constants('signs', {'sign': [1, -1]})}"
-    )
-
-
-def _blocks(table: CodedTable, rows: str, keys: str) -> str:
-    """The rows of mixed blocks, with the block's number, its weight n and the weight m of the row's decision."""
-    words = ", ".join(table.layout.words)
-    ranked = f"SELECT {words}, d, w, DENSE_RANK() OVER (ORDER BY {keys}) AS block FROM {rows} AS t"
-    weighed = (
-        "SELECT t.*, CAST(SUM(w) OVER (PARTITION BY block) AS BIGINT) AS n, "
-        f"CAST(SUM(w) OVER (PARTITION BY block, d) AS BIGINT) AS m FROM ({ranked}) AS t"
-    )
-    return table.backend.materialize(f"SELECT * FROM ({weighed}) AS t WHERE m < n")
-
-
-def _row_changes(table: CodedTable, rows: str, attributes: Sequence[int]) -> str:
-    """Moving a row below a cut parts it from the other-decision rows above it, and joins those below it."""
-    crossed, value = _spread(table, attributes)
-    wide = "BIGINT" if table.total < 2**30 else table.backend.dialect.wide_type
-    cells = (
-        f"SELECT a, v, block, d, CAST(SUM(w) AS {wide}) AS c, MAX(n) AS n, MAX(m) AS m "
-        f"FROM (SELECT a, {value} AS v, block, d, w, n, m FROM {rows} AS t "
-        f"CROSS JOIN {crossed}) AS t GROUP BY a, v, block, d"
-    )
-    # With L rows at or below a cut, L * (n - L) pairs are parted; adding c rows adds c * (n - 2L + c).
-    running = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
-    return (
-        f"SELECT a, v, c * (n - m) - 2 * c * (SUM(c) OVER (PARTITION BY a, block ORDER BY v, d {running}) "
-        f"- SUM(c) OVER (PARTITION BY a, block, d ORDER BY v {running})) AS change FROM ({cells}) AS t"
-    )
-
-
-def _best_cut(table: CodedTable, changes: str) -> tuple[Cut | None, int]:
-    """`changes` says how the pairs parted change as a cut on attribute a passes value v."""
+    `changes` selects (attribute, bits, change), where `bits` is a code that is still in place in its word.
+    """
+    summing = steps(changes=changes, result="SELECT attribute, bits, SUM(change) FROM changes GROUP BY attribute, bits")
     by_attribute = defaultdict(list)
-    for attribute, bits, change in sorted(
-        table.backend.query(f"SELECT a, v, SUM(change) FROM ({changes}) AS t GROUP BY a, v")
-    ):
+    for attribute, bits, change in sorted(table.backend.query(summing, "count the conflicts that each cut parts")):
         by_attribute[attribute].append((bits >> table.layout.fields[attribute].shift, int(change)))
     best, most = None, 0
-    for attribute, steps in by_attribute.items():
-        for (below, _), (above, _), parted in zip(steps, steps[1:], accumulate(c for _, c in steps), strict=False):
+    for attribute, by_code in by_attribute.items():
+        parted = 0
+        for (code, change), (next_code, _) in pairwise(by_code):
+            parted += change
             if parted > most:
-                best, most = (attribute, (below + above + 1) // 2), parted
-    return best, most
+                # Every candidate between the two codes parts the same pairs, so the middle one is taken.
+                best, most = _Cut(attribute, (code + next_code + 1) // 2), parted
+    return (best, most) if best else None
 
 
-def _without_redundant(table: CodedTable, rows: str, cuts: list[Cut]) -> list[Cut]:
-    """Later cuts can do an earlier one's work. Each cut is an attribute of a new table, so this is a reduct."""
+def _without_redundant(rows: _MixedRows, cuts: list[_Cut]) -> list[_Cut]:
+    """Step 3 is a reduct of a new table. It has an attribute for each cut, and one that must stay: the row's block."""
     if not cuts:
         return cuts
+    table, block_attribute = rows.table, len(cuts)
     layout = Layout([1] * len(cuts) + [table.size.bit_length()], table.backend.dialect)
-    words = layout.pack([*(_side(table, cut) for cut in cuts), "block"])
-    sides = CodedTable.stored(table.backend, layout, f"SELECT {aliased(words)}, d, w FROM {rows} AS t", table.total, "")
-    dropped = Search(Equality(sides, GRANULARITY), keep=AttributeSet.of([len(cuts)])).redundant(range(len(cuts) + 1))
-    return [cut for at, cut in enumerate(cuts) if at not in dropped]
+    words = layout.pack([*(cut.side(table.layout) for cut in cuts), "block"])
+    select = f"SELECT {aliased(coded_row(layout, words))} FROM {rows.relation} AS mixed"
+    sides = CodedTable.stored(table.backend, layout, select, table.total, "note each row's side of each cut")
+    search = Search(Equality(sides, GRANULARITY), keep=AttributeSet.of([block_attribute]))
+    redundant = search.redundant(list(layout.everything))
+    return [cut for at, cut in enumerate(cuts) if at not in redundant]

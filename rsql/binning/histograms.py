@@ -1,28 +1,36 @@
-"""Counts of each decision along a column: for every distinct value, or for the cells of a fine grid."""
+"""Histograms: the counts of each decision along a column, which are all that most binning methods need.
+
+A column with few enough values gets a cell for each, so its cuts are as if chosen from the rows themselves. Any other
+is counted on a grid of equal widths. Skew or an outlier can put most rows into a few cells of that grid, so each run of
+crowded cells is counted again on a grid of its own. A cell knows its least and greatest value, so a cut between two
+cells is still midway between two neighbouring values.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from decimal import ROUND_CEILING, Decimal, localcontext
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rsql.prepare.bins import between
-from rsql.prepare.facts import MANY_VALUES, ColumnFacts, union_batches
-from rsql.queries.dialect import Dialect
-from rsql.queries.text import union
+from rsql.binning.cells import HistogramCell, Span, count_cells, finite_range
+from rsql.coded.codebooks import Expression
+from rsql.prepare.bins import Bins, between
+from rsql.prepare.facts import MANY_VALUES, ColumnFacts
 from rsql.sources.column import Column
-from rsql.values.kinds import DECIMAL_DIGITS, DECIMALS, NUMBERS, TIMES_OF_DAY, Kind
+from rsql.values.kinds import DECIMAL_DIGITS
 from rsql.values.spelling import is_finite
 
-_GRID_CELLS = 2048
-_ZOOMS = 8
-_CROWDED = 0.02  # a cell with this share of the rows gets a grid of its own
+CellCounts = NDArray[np.float64]  # cells × groups, or some sum or part of that
+
+_CROWDED_SHARE = 0.02  # of the rows; no cut can fall inside a cell, so this bounds how far a cut is from its best place
+_MOST_REFINEMENTS = 8  # each reads the table again, and makes a lone crowded cell about 2,000 times finer
+_EXACT_DIGITS = 80  # for rounding decimals: room for a column's 38 digits on each side of the point
+_ONE_GROUP = Expression("0")
 
 
 @dataclass(frozen=True)
@@ -30,148 +38,89 @@ class Histogram:
     """Cells in rising order. Boundary i lies between cells i - 1 and i."""
 
     column: Column
-    lows: list[Any]
-    highs: list[Any]
-    groups: list[int]
-    counts: NDArray[np.float64]  # cells x groups
+    lows: list[Any]  # the least value in each cell
+    highs: list[Any]  # and the greatest
+    groups: list[int]  # the group that each column of `counts` is for
+    counts: CellCounts
 
     @property
     def gridded(self) -> bool:
+        """Whether some cell holds several values."""
         return self.lows != self.highs
+
+    def bins(self, boundaries: Sequence[int], method: str) -> Bins:
+        return Bins(self.cuts(boundaries), self.column.kind, method, gridded=self.gridded)
 
     def cuts(self, boundaries: Sequence[int]) -> tuple[Any, ...]:
         return self.fitted(between(self.highs[at - 1], self.lows[at], self.column.kind) for at in boundaries)
 
     def fitted(self, cuts: Iterable[Any]) -> tuple[Any, ...]:
-        """Sorted, and with no more decimal places than an engine could add to the column's widest value."""
-        finite = [value for value in (*self.lows, *self.highs) if self.column.kind == "decimal" and is_finite(value)]
-        whole = max((value.adjusted() + 1 for value in finite if value), default=0)
-        places = DECIMAL_DIGITS - max(whole, 0)
-        # Values that need more places themselves are on an engine with no such limit.
-        if finite and all(-value.as_tuple().exponent <= places for value in finite):
-            with localcontext(prec=80, rounding=ROUND_CEILING):
-                cuts = [c if (short := round(Decimal(c), places)) == c else short for c in cuts]
+        """The cuts in order, with no more decimal places than an engine can compare with the column."""
+        places = self._most_places()
+        if places is not None:
+            # Rounding up keeps every value on its side of the cut, since a value that equals a cut is above it.
+            with localcontext(prec=_EXACT_DIGITS, rounding=ROUND_CEILING):
+                cuts = [cut if (rounded := round(Decimal(cut), places)) == cut else rounded for cut in cuts]
         return tuple(sorted(set(cuts)))
 
-
-class _Span(NamedTuple):
-    """Part of a column to count, on a grid from low to high or else by value."""
-
-    at: int
-    low: Any = None
-    high: Any = None
-    unbounded: bool = False  # only the values that no grid can hold, such as infinity
-
-
-_Cell = tuple[Any, Any, dict[int, int]]  # least value, greatest value, weight of each group
+    def _most_places(self) -> int | None:
+        """The digits that a DECIMAL has left after the point, beside the column's widest value. None for no limit."""
+        if self.column.kind != "decimal":
+            return None
+        finite = [value for value in (*self.lows, *self.highs) if is_finite(value)]
+        whole_digits = max((value.adjusted() + 1 for value in finite if value), default=0)
+        places = DECIMAL_DIGITS - max(whole_digits, 0)
+        # Values that need more places themselves are on an engine with no such limit.
+        return places if finite and all(-value.as_tuple().exponent <= places for value in finite) else None
 
 
-def histograms(
-    facts: ColumnFacts, columns: Sequence[Column], group: str = "0", joins: Sequence[str] = ()
-) -> list[Histogram]:
-    """`group` is an integer expression over the source, usually the decision's code."""
-    spans = []
-    for at, (distinct, (low, high)) in enumerate(zip(facts.distinct(columns), facts.ranges(columns), strict=True)):
-        if distinct <= MANY_VALUES:
-            spans.append(_Span(at))
-            continue
-        if not (is_finite(low) and is_finite(high)):
-            spans.append(_Span(at, unbounded=True))
-            low, high = _finite_range(facts, columns[at])
-        if low is not None:
-            spans.append(_Span(at, low, high))
-    cells: list[list[_Cell]] = [[] for _ in columns]
-    for zoom in range(_ZOOMS + 1):
-        facts.rows.backend.progress(f"counting the values of {len(spans)} columns")
-        crowd = _CROWDED * facts.rows.total if zoom < _ZOOMS else math.inf
-        counted, spans = _count(facts, columns, spans, group, joins), []
-        for span, found in counted.items():
-            for crowded, run in groupby(found, partial(_crowded, crowd)):
-                neighbours = list(run)
-                if crowded:
-                    spans.append(_Span(span.at, neighbours[0][0], neighbours[-1][1]))
+def histograms(facts: ColumnFacts, columns: Sequence[Column], group: Expression = _ONE_GROUP) -> list[Histogram]:
+    """`group` is an integer, usually the decision's code. Missing values are not counted."""
+    rows, spans = facts.rows, _whole_columns(facts, columns)
+    cells: list[list[HistogramCell]] = [[] for _ in columns]
+    for refinements in range(_MOST_REFINEMENTS + 1):
+        rows.backend.progress(f"counting the values of {len(spans)} columns")
+        most_rows = _CROWDED_SHARE * rows.total if refinements < _MOST_REFINEMENTS else math.inf
+        crowded_spans = []
+        for span, found in count_cells(rows, columns, spans, group).items():
+            for is_crowded, neighbours in groupby(found, partial(_is_crowded, most_rows)):
+                run = list(neighbours)
+                if is_crowded:
+                    crowded_spans.append(Span(span.column_number, run[0].low, run[-1].high))
                 else:
-                    cells[span.at] += neighbours
+                    cells[span.column_number] += run
+        spans = crowded_spans
         if not spans:
             break
-    return [_histogram(column, found) for column, found in zip(columns, cells, strict=True)]
+    return [_histogram(column, own) for column, own in zip(columns, cells, strict=True)]
 
 
-def _crowded(crowd: float, cell: _Cell) -> bool:
-    return bool(cell[0] != cell[1] and sum(cell[2].values()) > crowd)
+def _whole_columns(facts: ColumnFacts, columns: Sequence[Column]) -> list[Span]:
+    """Spans that together hold every value of the columns."""
+    spans = []
+    for number, (distinct, (low, high)) in enumerate(zip(facts.distinct(columns), facts.ranges(columns), strict=True)):
+        if distinct <= MANY_VALUES:
+            spans.append(Span(number))
+            continue
+        if not (is_finite(low) and is_finite(high)):
+            spans.append(Span(number, only_infinite=True))
+            low, high = finite_range(facts.rows, columns[number])
+        if low is not None:
+            spans.append(Span(number, low, high))
+    return spans
 
 
-def _is_finite_sql(kind: Kind, dialect: Dialect) -> str:
-    """Whether the value v is one for which `is_finite` holds."""
-    if kind in NUMBERS:
-        return f"ABS(v) < {dialect.constant(Decimal('Infinity'), kind)}"
-    if kind == "duration":
-        return "isfinite(v)"  # only PostgreSQL has infinite ones
-    python_type = date if kind == "date" else time if kind in TIMES_OF_DAY else datetime
-    return f"v BETWEEN {dialect.literal(python_type.min)} AND {dialect.literal(python_type.max)}"
+def _is_crowded(most_rows: float, cell: HistogramCell) -> bool:
+    """A cell of one value cannot be split, however many rows it has."""
+    return bool(cell.low != cell.high and sum(cell.weights.values()) > most_rows)
 
 
-def _finite_range(facts: ColumnFacts, column: Column) -> tuple[Any, Any]:
-    rows, kind = facts.rows, column.kind
-    finite = f"FROM ({rows.select({'v': rows.comparable(column)})}) AS t WHERE {_is_finite_sql(kind, rows.dialect)}"
-    [(low, high)] = rows.fetch([("MIN(v)", kind), ("MAX(v)", kind)], finite)
-    return low, high
-
-
-def _cell_sql(span: _Span, kind: Kind, dialect: Dialect) -> str:
-    """The grid cell of the value v."""
-    if span.low == span.high:
-        return "0"
-    points = ["v", dialect.constant(span.low, kind), dialect.constant(span.high, kind)]
-    if kind in ("integer", *DECIMALS) and (span.high - span.low) * 2**30 < abs(span.low):
-        # Doubles cannot tell such close values apart, but can tell their distances from the least.
-        points = [f"({point} - ({points[1]}))" for point in points]
-    # Halved, so that the widest range of doubles cannot overflow.
-    v, start, end = (f"{dialect.as_double(point, kind)} / 2" for point in points)
-    share = f"({v} - {start}) / NULLIF({end} - {start}, 0)"
-    return f"COALESCE(CAST(FLOOR({share} * {_GRID_CELLS}) AS INTEGER), 0)"
-
-
-def _count(
-    facts: ColumnFacts, columns: Sequence[Column], spans: list[_Span], group: str, joins: Sequence[str]
-) -> dict[_Span, list[_Cell]]:
-    rows, dialect = facts.rows, facts.rows.dialect
-
-    def branch(number: int, span: _Span) -> str:
-        column = columns[span.at]
-        values = rows.select({"v": rows.comparable(column), "g": group, "w": rows.weight_sql}, joins)
-        if span.low is None:
-            wanted = f"NOT ({_is_finite_sql(column.kind, dialect)})" if span.unbounded else "v IS NOT NULL"
-            return (
-                f"SELECT {number} AS n, 0 AS cell, v AS low, v AS high, g, SUM(w) AS c "
-                f"FROM ({values}) AS t WHERE {wanted} GROUP BY v, g"
-            )
-        placed = (
-            f"SELECT {_cell_sql(span, column.kind, dialect)} AS cell, v, g, w FROM ({values}) AS t "
-            f"WHERE v BETWEEN {rows.constant(span.low, column)} AND {rows.constant(span.high, column)}"
-        )
-        return (
-            f"SELECT {number} AS n, cell, MIN(v) AS low, MAX(v) AS high, g, SUM(w) AS c "
-            f"FROM ({placed}) AS t GROUP BY cell, g"
-        )
-
-    found: dict[_Span, dict[Any, list[Any]]] = {span: {} for span in spans}
-    for batch in union_batches([columns[span.at] for span in spans]):
-        kind, counted = columns[spans[batch[0]].at].kind, union([branch(n, spans[n]) for n in batch])
-        outputs = [("n", None), ("cell", None), ("low", kind), ("high", kind), ("g", None), ("c", None)]
-        for number, cell, low, high, code, weight in rows.fetch(outputs, f"FROM ({counted}) AS t"):
-            span = spans[number]
-            entry = found[span].setdefault(low if span.low is None else cell, [low, high, {}])
-            entry[0], entry[1], entry[2][code] = min(entry[0], low), max(entry[1], high), int(weight)
-    return {span: [(low, high, by) for _, (low, high, by) in sorted(cells.items())] for span, cells in found.items()}
-
-
-def _histogram(column: Column, cells: list[_Cell]) -> Histogram:
-    cells.sort(key=lambda cell: cell[0])
-    groups = sorted({group for _, _, weights in cells for group in weights})
+def _histogram(column: Column, cells: list[HistogramCell]) -> Histogram:
+    cells = sorted(cells, key=lambda cell: cell.low)
+    groups = sorted({group for cell in cells for group in cell.weights})
     place = {group: at for at, group in enumerate(groups)}
     counts = np.zeros((len(cells), len(groups)))
-    for row, (_, _, weights) in zip(counts, cells, strict=True):
-        for group, weight in weights.items():
-            row[place[group]] = weight
-    return Histogram(column, [cell[0] for cell in cells], [cell[1] for cell in cells], groups, counts)
+    for own_counts, cell in zip(counts, cells, strict=True):
+        for group, weight in cell.weights.items():
+            own_counts[place[group]] = weight
+    return Histogram(column, [cell.low for cell in cells], [cell.high for cell in cells], groups, counts)

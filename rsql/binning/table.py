@@ -1,4 +1,8 @@
-"""Finds the bins that a prepared table still lacks."""
+"""Finds the bins that a prepared table still lacks, and notes in each column's role how it was cut.
+
+The decision comes first, since the conditions' bins may depend on its classes. It has nothing to be cut by but its own
+values, so where the method asked for needs a decision, it is cut by frequency.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +15,6 @@ from rsql.values.wording import plural
 
 
 def with_found_bins(prepared: Prepared, options: Preparation) -> Prepared:
-    """The decision comes first, since the conditions' bins may depend on its classes."""
     asked = prepared.rows.source.named(options.bin)
     decisions = [a.column for a in prepared.decisions if a.column in asked and not a.bins]
     unsupervised = options.binning if options.binning in ("width", "kmeans") else "frequency"

@@ -1,130 +1,133 @@
-"""A one-hot form of the coded table, on which any rule is a mask: a row matches if it has no forbidden bit."""
+"""The one-hot form of a coded table, on which any rule is a mask.
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+A feature is an attribute with one bit, a slot, for each of its codes. A row has exactly one slot of each feature set.
+A condition forbids some of a feature's slots, and a row matches a rule if it has none of the slots that the rule
+forbids. With the slots (missing, red, green, blue), `colour in (red, blue)` forbids the first and the third. So sets of
+values and ranges are tested alike, by one AND for each word, and many rules can be data in one query.
+
+An attribute with too many values for one word is spread over several features, each with a slot for "any other value".
+"""
+
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from rsql.coded.attribute_sets import AttributeSet, set_bits
+from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import WORD_BITS, Layout
-from rsql.coded.table import CodedTable
-from rsql.prepare.rows import Attribute
-from rsql.queries.text import aliased, batches, chained
-from rsql.rules.models.rule import Condition, among, in_bins
+from rsql.coded.table import CodedTable, coded_row
+from rsql.queries.steps import steps
+from rsql.queries.text import aliased, batches, numbered
 from rsql.values.kinds import ORDERED
 
-SLOTS = WORD_BITS - 1
-_FEATURES_PER_ATTRIBUTE = 16
+MOST_SLOTS = WORD_BITS - 1  # a feature must fit in one word
+# Each is a word of every row. That is room for an attribute's 960 commonest values; rarer ones cannot be named.
+_MOST_FEATURES_PER_ATTRIBUTE = 16
 
-Mask = tuple[int, ...]  # the forbidden slots of each feature
+Mask = tuple[int, ...]  # for each feature, a bit for each forbidden slot; 0 where the rule has no condition
+
+
+class MaskRule(NamedTuple):
+    decision: int
+    mask: Mask
+
+
+class SlotCondition(NamedTuple):
+    feature: int  # its place among the features
+    forbidden: int  # a bit for each slot
+
+    def put_in(self, mask: Mask) -> Mask:
+        """The mask with this condition in place of any that it has on the feature."""
+        return (*mask[: self.feature], self.forbidden, *mask[self.feature + 1 :])
 
 
 class Feature(NamedTuple):
-    """One slot for each of some codes of an attribute, and maybe one more for all its other codes."""
-
     attribute: int
-    codes: Sequence[int]
-    has_rest: bool
+    codes: Sequence[int]  # the code of each slot
+    has_rest: bool  # whether one more slot, the last, stands for all the attribute's other codes
     ordered: bool  # slot 0 is missing and the others rise, so conditions are ranges
 
     @property
     def width(self) -> int:
+        """The number of slots."""
         return len(self.codes) + self.has_rest
+
+    def all_but(self, allowed: Container[int]) -> int:
+        """The bits that forbid every slot but these."""
+        return sum(1 << slot for slot in range(self.width) if slot not in allowed)
 
 
 class Features:
-    def __init__(self, encoding: Encoding, sample: CodedTable, attributes: Sequence[int]) -> None:
-        self.encoding = encoding
-        self.features = [feature for at in attributes for feature in self._of(sample, at)]
-        self.incomplete = encoding.table.incomplete(AttributeSet.of(attributes))
-        self.layout = Layout((feature.width for feature in self.features), encoding.rows.dialect)
+    """The features of some attributes, in order, and the SQL for rules on them."""
 
-    def _of(self, sample: CodedTable, at: int) -> list[Feature]:
-        book = self.encoding.books[at]
-        if book.size < SLOTS:
-            ordered = bool(book.attribute.bins) or (book.attribute.column.kind in ORDERED and book.size > 2)
-            return [Feature(at, range(book.size + 1), False, ordered)]
-        commonest = sample.backend.query(
-            f"SELECT code FROM (SELECT {sample.layout.code(at)} AS code, w FROM {sample.relation} AS t) AS t "
-            f"GROUP BY code HAVING SUM(w) > 1 ORDER BY SUM(w) DESC, code LIMIT {(SLOTS - 1) * _FEATURES_PER_ATTRIBUTE}"
-        )
-        return [Feature(at, codes, True, False) for codes in batches([code for (code,) in commonest], SLOTS - 1)]
+    def __init__(self, encoding: Encoding, sample: CodedTable, attributes: AttributeSet) -> None:
+        """`sample` shows which values of a many-valued attribute are common enough to get a slot."""
+        self.encoding, self._dialect = encoding, encoding.rows.dialect
+        self._features = [feature for attribute in attributes for feature in _features_of(encoding, sample, attribute)]
+        self.incomplete = encoding.table.incomplete(attributes)  # those that are missing in some row
+        self.layout = Layout((feature.width for feature in self), self._dialect)
+        self.no_conditions: Mask = (0,) * len(self)
 
-    def select(self, table: CodedTable) -> str:
-        """The rows of a coded table, one-hot."""
-        dialect, terms = table.backend.dialect, defaultdict(list)
-        for feature, field in zip(self.features, self.layout.fields, strict=True):
+    def __len__(self) -> int:
+        return len(self._features)
+
+    def __iter__(self) -> Iterator[Feature]:
+        return iter(self._features)
+
+    def __getitem__(self, at: int) -> Feature:
+        return self._features[at]
+
+    def one_hot(self, table: CodedTable) -> str:
+        """A SELECT of a coded table's rows, one-hot. They are coded rows too, whose fields are the features."""
+        dialect = self._dialect
+        bits: list[list[str]] = [[] for _ in self.layout.words]
+        for feature, field in zip(self, self.layout.fields, strict=True):
             slot = table.layout.code(feature.attribute)
             if feature.has_rest:
+                # `position` counts from 1 and gives 0 for the rest. This turns 1 into the first slot, and 0 the last.
                 slot = f"({dialect.position(slot, feature.codes)} + {len(feature.codes)}) % {feature.width}"
-            terms[field.word].append(f"(CAST({1 << field.shift} AS BIGINT) << CAST({slot} AS INTEGER))")
-        words = {word: chained("|", terms[at] or ["CAST(0 AS BIGINT)"]) for at, word in enumerate(self.layout.words)}
-        return f"SELECT {aliased(words)}, d, w FROM {table.relation} AS t"
+            bits[field.word].append(
+                dialect.shift_left(f"CAST({1 << field.shift} AS BIGINT)", f"CAST({slot} AS INTEGER)")
+            )
+        words = numbered("k", (dialect.bit_or(*own) if own else "CAST(0 AS BIGINT)" for own in bits))
+        return f"SELECT {aliased(coded_row(self.layout, words))} FROM {table.relation} AS coded"
 
-    def words(self, mask: Mask) -> list[int]:
+    def matches(self, mask: Mask) -> str:
+        """Whether a one-hot row matches one rule."""
+        words = zip(self.layout.words, self._packed(mask), strict=True)
+        tests = [f"{self._dialect.bit_and(word, forbidden)} = 0" for word, forbidden in words if forbidden]
+        return " AND ".join(tests) or "TRUE"
+
+    # Rules as data: cross join one-hot rows with `rule_table`, and `violations` then tests each rule in turn.
+
+    def rule_table(self, masks: Sequence[Mask], **columns: Sequence[int]) -> str:
+        """A relation with a row for each mask, for a FROM clause: its words forbidden0, forbidden1… and `columns`."""
+        by_word = zip(*map(self._packed, masks), strict=True)
+        return self._dialect.constants("rules", columns | {f"forbidden{at}": word for at, word in enumerate(by_word)})
+
+    def violations(self) -> list[str]:
+        """For each word, the row's slots that the rule forbids: one bit for each condition that the row fails."""
+        return [self._dialect.bit_and(word, f"forbidden{at}") for at, word in enumerate(self.layout.words)]
+
+    def _packed(self, mask: Mask) -> list[int]:
         words = [0] * len(self.layout.words)
         for forbidden, field in zip(mask, self.layout.fields, strict=True):
             words[field.word] |= forbidden << field.shift
         return words
 
-    def constants(self, masks: Sequence[Mask], **columns: Sequence[int]) -> str:
-        """A relation `rules` with the words f0, f1… of each mask."""
-        words = {f"f{at}": word for at, word in enumerate(zip(*map(self.words, masks), strict=True))}
-        return self.encoding.rows.dialect.constants("rules", {**columns, **words})
 
-    @property
-    def violations(self) -> str:
-        """Zero exactly where a row matches one of `rules`."""
-        return chained("|", [f"({word} & f{at})" for at, word in enumerate(self.layout.words)])
-
-    def test(self, mask: Mask) -> str:
-        words = zip(self.layout.words, self.words(mask), strict=True)
-        return " AND ".join(f"({word} & {forbidden}) = 0" for word, forbidden in words if forbidden) or "TRUE"
-
-    def bits(self, mask: Mask) -> float:
-        """The length of a description of the rule: what it must save in errors to be worth having."""
-        total = 0.0
-        for feature, forbidden in zip(self.features, mask, strict=True):
-            if not forbidden:
-                continue
-            present, choices = forbidden >> 1, max(feature.width - 1, 2)
-            if feature.ordered:
-                ends = (present & 1) + (present >> (feature.width - 2))
-                values = max(ends, 1) * math.log2(choices)
-            else:
-                values = math.log2(max(math.comb(choices, min(present.bit_count(), choices - 1)), 2))
-            total += math.log2(len(self.features)) + values
-        return total
-
-    def conditions(self, mask: Mask) -> list[Condition]:
-        by_attribute = defaultdict(list)
-        for feature, forbidden in zip(self.features, mask, strict=True):
-            if forbidden:
-                by_attribute[feature.attribute].append((feature, forbidden))
-        return [c for at, parts in by_attribute.items() for c in self._spell(at, parts)]
-
-    def _spell(self, at: int, parts: list[tuple[Feature, int]]) -> list[Condition]:
-        book, rows = self.encoding.books[at], self.encoding.rows
-        banned = {f.codes[slot] for f, bits in parts for slot in set_bits(bits) if slot < len(f.codes)}
-        closed = [set(f.codes) for f, bits in parts if not f.has_rest or bits >> len(f.codes)]
-        allowed = set.intersection(*closed) - banned if closed else None
-        if allowed and parts[0][0].ordered:
-            return _range(book.attribute, book.values or (), min(allowed), max(allowed))
-        if at not in self.incomplete:
-            banned, allowed = banned - {0}, None if allowed is None else allowed - {0}
-        # "Not these few" reads better, and gives values never seen in training the benefit of the doubt.
-        if allowed is not None and (parts[0][0].has_rest or len(allowed) <= len(banned) + (len(banned) > 1)):
-            return [among(book.attribute.name, book.decode(rows, allowed).values())]
-        return [among(book.attribute.name, book.decode(rows, banned).values(), wanted=False)] if banned else []
-
-
-def _range(attribute: Attribute, values: Sequence[object], first: int, last: int) -> list[Condition]:
-    name = attribute.name
-    if attribute.bins:
-        return in_bins(name, attribute.bins, first, last)
-    if first == last:
-        return [among(name, [values[first - 1] if first else None])]
-    low = [Condition(name, ">=", values[first - 1])] if first > 1 else []
-    high = [Condition(name, "<=", values[last - 1])] if last < len(values) else []
-    return low + high or [among(name, [None], wanted=False)]
+def _features_of(encoding: Encoding, sample: CodedTable, attribute: int) -> list[Feature]:
+    book = encoding.books[attribute]
+    if book.size < MOST_SLOTS:
+        # Of two values, a range says nothing that = does not say better.
+        ordered = bool(book.attribute.bins) or (book.attribute.column.kind in ORDERED and book.size > 2)
+        return [Feature(attribute, range(book.size + 1), has_rest=False, ordered=ordered)]
+    per_feature = MOST_SLOTS - 1  # one slot is for the rest
+    commonest = steps(
+        codes=f"SELECT {sample.layout.code(attribute)} AS code, w FROM {sample.relation} AS coded",
+        result=(
+            "SELECT code FROM codes GROUP BY code HAVING SUM(w) > 1 "
+            f"ORDER BY SUM(w) DESC, code LIMIT {per_feature * _MOST_FEATURES_PER_ATTRIBUTE}"
+        ),
+    )
+    codes = [code for (code,) in sample.backend.query(commonest, "find a many-valued column's commonest values")]
+    return [Feature(attribute, batch, has_rest=True, ordered=False) for batch in batches(codes, per_feature)]
