@@ -1,30 +1,28 @@
 """Fixtures that run one test on several engines."""
 
 import os
+import time
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
-import duckdb
 import pytest
 
 from rsql.cli import run
-from tests.support import servers, typed_tables
-from tests.support.engines import DuckDBEngine, PostgresEngine, SparkEngine
+from tests.support import marks, servers, typed_tables
+from tests.support.engines import ENGINES
+from tests.support.waiting import TickingClock
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "spark: needs a JVM; leave out with -m 'not spark'")
-    config.addinivalue_line("markers", "xdist_group: tests that share one worker")
+    for name, meaning in marks.MARKS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # One group, so that `pytest -n 2 --dist loadgroup` starts one JVM.
     for item in items:
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        if parameters.get("engine") == "spark" or {"spark_session", "spark_url"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.spark)
-        if item.get_closest_marker("spark"):
-            item.add_marker(pytest.mark.xdist_group("spark"))
+        marks.mark_engines(item)
+    marks.mark_quick(items)
 
 
 @contextmanager
@@ -38,15 +36,45 @@ def _started(server):
 
 
 @pytest.fixture(scope="session")
-def postgres_url():
-    with _started(servers.postgres()) as url:
-        yield url
+def engine_named(tmp_path_factory):
+    """Starts each engine when it is first asked for."""
+    with ExitStack() as stack:
+        yield cache(lambda name: stack.enter_context(_started(ENGINES[name].started(tmp_path_factory.mktemp(name)))))
+
+
+@pytest.fixture(params=list(ENGINES))
+def engine(request, engine_named):
+    return engine_named(request.param)
+
+
+@pytest.fixture(params=[name for name, engine in ENGINES.items() if not engine.is_slow])
+def fast_engine(request, engine_named):
+    return engine_named(request.param)
 
 
 @pytest.fixture(scope="session")
-def spark_session():
-    with _started(servers.spark()) as session:
-        yield session
+def duckdb_engine(engine_named):
+    return engine_named("duckdb")
+
+
+@pytest.fixture(scope="session")
+def postgres_engine(engine_named):
+    return engine_named("postgres")
+
+
+@pytest.fixture(scope="session")
+def postgres_url(postgres_engine):
+    return postgres_engine.target
+
+
+@pytest.fixture(scope="session")
+def spark_engine(engine_named):
+    return engine_named("spark")
+
+
+@pytest.fixture(scope="session")
+def spark_session(spark_engine):
+    return spark_engine.target
 
 
 @pytest.fixture(scope="module")
@@ -56,33 +84,11 @@ def spark_url():
         yield url
 
 
-@pytest.fixture(scope="session")
-def duckdb_engine():
-    with duckdb.connect() as connection:
-        yield DuckDBEngine("duckdb", connection)
-
-
-@pytest.fixture(scope="session")
-def postgres_engine(postgres_url):
-    import psycopg
-
-    with psycopg.connect(postgres_url, autocommit=True, prepare_threshold=None) as connection:
-        yield PostgresEngine(postgres_url, connection)
-
-
-@pytest.fixture(scope="session")
-def spark_engine(spark_session, tmp_path_factory):
-    return SparkEngine(spark_session, tmp_path_factory.mktemp("spark-tables"))
-
-
-@pytest.fixture(params=["duckdb", "postgres", "spark"])
-def engine(request):
-    return request.getfixturevalue(f"{request.param}_engine")
-
-
-@pytest.fixture(params=["duckdb", "postgres"])
-def fast_engine(request):
-    return request.getfixturevalue(f"{request.param}_engine")
+@pytest.fixture
+def clock(monkeypatch):
+    """Time limits run out after a set amount of work, however fast the machine."""
+    monkeypatch.setattr(time, "monotonic", ticking := TickingClock())
+    return ticking
 
 
 @pytest.fixture

@@ -36,7 +36,11 @@ def warehouse(request):
 
 
 @pytest.mark.parametrize(
-    "page", [pytest.param(p, id=p.name, marks=[pytest.mark.spark] * (p.stem == "warehouses")) for p in PAGES]
+    "page",
+    [
+        pytest.param(p, id=p.name, marks=[pytest.mark.spark, pytest.mark.postgres] * (p.stem == "warehouses"))
+        for p in PAGES
+    ],
 )
 def test_examples(page, tmp_path, monkeypatch, request):
     for folder in ("datasets", "sql"):

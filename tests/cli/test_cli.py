@@ -7,7 +7,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,6 +17,7 @@ import pytest
 
 from rsql.cli import run
 from tests.support.paths import ROOT
+from tests.support.waiting import GUARD_SECONDS, eventually
 
 TABLE = "id,plan,région,spend,d\n" + "".join(
     f"{n},{'ab'[n % 2]},{'北南西'[n % 3]},{n * 1.5},{'yes' if n % 2 and n > 20 else 'no'}\n" for n in range(60)
@@ -205,20 +205,34 @@ def test_a_full_disk_is_one_line():
 def test_ctrl_c_stops_a_long_query_and_cleans_up(stop, tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     with duckdb.connect("db.duckdb") as connection:
-        connection.execute("CREATE VIEW slow AS SELECT hash(i) % 5 AS a FROM range(1000000000000) AS t(i)")
+        connection.execute(
+            "CREATE VIEW slow AS SELECT hash(i) AS a, count(*) AS n FROM range(1000000000000) AS t(i) GROUP BY a"
+        )
     with subprocess.Popen(
-        [*COMMAND, "core", "slow", "--connect", "db.duckdb", "--show-sql", "-o", "out.json"],
+        [
+            *COMMAND,
+            "core",
+            "slow",
+            "--connect",
+            "db.duckdb",
+            "--memory-limit",
+            "200MB",
+            "--threads",
+            "2",
+            "-o",
+            "out.json",
+        ],
         stderr=subprocess.PIPE,
         env=os.environ | {"TMPDIR": str(temporary)},
         # A test run in the background inherits an ignored SIGINT.
         preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         try:
-            process.stderr.readline()
-            time.sleep(0.7)
+            # Only the long query spills.
+            eventually(lambda: list(temporary.glob("*/spill/*")) or process.poll() is not None)
             assert os.listdir(temporary)
             process.send_signal(stop)
-            assert process.wait(2) == 130
+            assert process.wait(GUARD_SECONDS) == 130
         finally:
             process.kill()
         assert b"Traceback" not in process.stderr.read()

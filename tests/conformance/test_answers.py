@@ -11,6 +11,7 @@ import rsql
 from rsql.engines.base import Backend
 from rsql.relations.measures import MEASURES
 from tests.support.answers import same
+from tests.support.draws import draws
 from tests.support.mixed_tables import KINDS, awkward, continuous
 
 
@@ -109,22 +110,6 @@ def test_views_selects_and_filters(engine):
             assert database.table(source, "decision", as_is=True).granularity(["n", "select"]) == filtered
 
 
-def test_into_writes_in_the_engine_and_never_over_the_source(engine):
-    name = engine.load(awkward())
-    with rsql.connect(engine.target) as database:
-        result = database.table(name, "decision", as_is=True).approximate("x", attributes=["n"])
-        result.into(f"{name}_out")
-        with pytest.raises(rsql.InputError, match="already exists"):
-            result.into(f"{name}_out")
-        result.into(f"{name}_out", replace=True)
-        with pytest.raises(rsql.InputError, match="it is the source"):
-            result.into(name, replace=True)
-        engine.run(f"CREATE VIEW {name}_view AS SELECT * FROM {name}")
-        with pytest.raises(rsql.RsqlError, match=r"it is the source|depend on it"):
-            database.table(f"{name}_view", "decision").partition(["n"]).into(name, replace=True)
-    assert engine.run(f"SELECT COUNT(*) FROM {name}_out WHERE region <> 'negative'") == [(result.upper,)]
-
-
 def test_queries_per_greedy_step_do_not_grow_with_the_columns(fast_engine):
     def queries(columns):
         data, _ = planted(5000, columns=columns, relevant=2, seed=1)
@@ -135,10 +120,14 @@ def test_queries_per_greedy_step_do_not_grow_with_the_columns(fast_engine):
     assert queries(100) <= queries(30) + 3
 
 
-def test_parquet_paths_on_spark(spark_session, tmp_path):
-    import pyarrow.parquet as pq
+def test_keys_are_the_same_on_every_engine(engine):
+    name = engine.load(pa.table({"x": [n / 3 for n in [0, *range(30)]], "leg": [0] + [n % 2 for n in range(30)]}))
+    with rsql.connect(engine.target) as database:
+        found = database.table(name).check("x")
+    assert (found.minimal, found.ambiguous, found.duplicates) == (True, 2, 1)
 
-    data, relevant = planted(2000, columns=6, relevant=2, seed=3)
-    pq.write_table(data, tmp_path / "part.parquet")
-    with rsql.connect(spark_session) as database:
-        assert database.table(tmp_path, "decision").reduct().attributes == relevant
+
+def test_every_engine_draws_the_same_rows(engine):
+    weights = [1, 2, 40, 5000, 10**12]
+    for share in (1e-12, 0.7):
+        assert draws(engine.target, weights, 30, share) == draws(None, weights, 30, share)

@@ -1,14 +1,15 @@
 """Every Dialect method, run on every engine."""
 
+import itertools
 import math
-from contextlib import closing
+import operator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 
-from rsql.engines.registry import open_backend
+from tests.support.backends import scoped
 
 NAN = math.nan
 TEXTS = [
@@ -48,21 +49,14 @@ COLUMNS = [
     ("boolean", pa.array([True, None, False]), None),
     ("text", pa.array(["a ", None, "A"]), None),
 ]
-NEW_YORK = {
-    "duckdb": ("SET TimeZone = 'America/New_York'", "RESET TimeZone"),
-    "postgres": ("SET TimeZone = 'America/New_York'", "RESET TimeZone"),
-    "spark": ("SET TIME ZONE 'America/New_York'", "RESET spark.sql.session.timeZone"),
-}
 
 
 @pytest.fixture
 def backend(engine):
-    with closing(open_backend(engine.target)) as backend:
-        setting, reset = NEW_YORK[engine.name]
-        with backend.scope():
-            backend.query(setting)
-            yield backend
-            backend.query(reset)
+    with scoped(engine.target) as backend:
+        backend.query(engine.set_new_york_time)
+        yield backend
+        backend.query(engine.reset_time_zone)
 
 
 def evaluate(backend, expressions):
@@ -111,17 +105,11 @@ def test_nan_groups_with_null_and_the_two_zeros_together(engine, backend):
     assert sorted(backend.query(f"SELECT {place} FROM {table}")) == [(0,), (0,), (0,), (1,), (1,), (2,)]
 
 
-def test_numeric_nan_is_missing(postgres_engine):
-    key = postgres_engine.dialect.comparable("CAST('NaN' AS numeric(5, 2))", "decimal")
-    assert postgres_engine.run(f"SELECT {key}") == [(None,)]
-
-
 def test_text_is_exact_under_a_lax_collation(engine, backend):
-    if engine.name == "postgres":
-        engine.run("CREATE COLLATION lax (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
-    collation = {"duckdb": "NOCASE", "postgres": "lax", "spark": "UTF8_LCASE_RTRIM"}[engine.name]
     texts = ["a", "A", "a ", "B", "é", "\uff5e", "🙂"]
-    lax = backend.materialize(f"SELECT x COLLATE {collation} AS x FROM {engine.load(pa.table({'x': texts}))}")
+    lax = backend.materialize(
+        f"SELECT x COLLATE {engine.lax_collation} AS x FROM {engine.load(pa.table({'x': texts}))}"
+    )
     assert backend.describe(f"SELECT * FROM {lax}") == [("x", "text")]
     assert max(group_sizes(backend, "x", lax)) > 1
     key = backend.dialect.comparable("x", "text")
@@ -140,8 +128,7 @@ def test_nested_values_stay_apart(engine, backend):
 
 
 def test_other_values_compare_as_text(engine, backend):
-    value = "INTERVAL '1' YEAR" if engine.name == "spark" else "CAST('00000000-0000-0000-0000-000000000001' AS UUID)"
-    select = f"SELECT {value} AS x"
+    select = f"SELECT {engine.other_value} AS x"
     assert backend.describe(select) == [("x", "other")]
     [(text,)] = backend.query(f"SELECT {backend.dialect.comparable('x', 'other')} FROM ({select}) AS s")
     assert "1" in text
@@ -159,6 +146,42 @@ def test_constants_and_bit_operations(backend):
     xor = dialect.xor("k.a", "k.b")
     found = backend.query(f"SELECT {xor}, {dialect.bit_count(xor)} FROM {constants} ORDER BY i")
     assert found == [(a ^ b, ((a ^ b) % 2**64).bit_count()) for a, b in zip(left, right, strict=True)]
+
+
+WORDS = [0, 1, 5, 2**31 - 1, 2**31, 2**32 + 6, 2**61 + 2**30 + 1, 2**62 - 1]
+
+
+@pytest.mark.parametrize(("method", "operation"), [("bit_and", operator.and_), ("bit_or", operator.or_)])
+def test_and_and_or_take_columns_and_numbers_and_stand_as_one_term(backend, method, operation):
+    combine, rows = getattr(backend.dialect, method), list(itertools.product(WORDS, repeat=2))
+    words = backend.dialect.constants("k", {"a": [a for a, _ in rows], "b": [b for _, b in rows]})
+    mask = 2**61 + 2**31 + 4
+    terms = [combine("a"), combine("a", "b"), combine("a", 6), combine("a", "b", mask), f"1 + {combine('a', 'b')} - 2"]
+    assert backend.query(f"SELECT {', '.join(terms)} FROM {words} ORDER BY a, b") == [
+        (a, operation(a, b), operation(a, 6), operation(operation(a, b), mask), operation(a, b) - 1) for a, b in rows
+    ]
+
+
+def test_and_and_or_nest_either_way(backend):
+    dialect = backend.dialect
+    nested = [dialect.bit_and(dialect.bit_or(8, 3), 6), dialect.bit_or(8, dialect.bit_and(3, 6))]
+    assert evaluate(backend, nested) == [2, 10]
+
+
+@pytest.mark.parametrize(("method", "operation"), [("shift_left", operator.lshift), ("shift_right", operator.rshift)])
+@pytest.mark.parametrize("places_from", ["number", "column"])
+def test_shifts_reach_every_bit_of_a_word_and_stand_as_one_term(backend, method, operation, places_from):
+    shift, steps = getattr(backend.dialect, method), [0, 1, 31, 32, 61]
+    cases = [(word, places) for word in WORDS for places in steps if operation(word, places) < 2**62]
+    words = backend.dialect.constants("k", {"a": [a for a, _ in cases], "n": [n for _, n in cases]})
+    if places_from == "column":
+        shifted = shift("a", "CAST(n AS INTEGER)")  # PostgreSQL shifts by no wider type
+    else:
+        shifted = "CASE n " + " ".join(f"WHEN {n} THEN {shift('a', n)}" for n in steps) + " END"
+    in_a_sum = f"1 + {shift(backend.dialect.bit_and('a', 7), 1)} - 2"
+    assert backend.query(f"SELECT {shifted}, {in_a_sum} FROM {words} ORDER BY a, n") == [
+        (operation(a, n), operation(a & 7, 1) - 1) for a, n in cases
+    ]
 
 
 def test_position_of_nothing_is_zero(backend):

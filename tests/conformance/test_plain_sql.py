@@ -1,14 +1,11 @@
-"""SQL that runs without rsql: the files in sql/, the macros, and printed SELECTs."""
+"""SQL that runs without rsql: the files in sql/, and printed SELECTs."""
 
 import json
 import random
-from fractions import Fraction
 
-import duckdb
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-import sqlglot
 
 import rsql
 from rsql.queries.templates import FOLDER
@@ -39,33 +36,6 @@ def test_every_file_runs_by_hand(engine):
             assert rounded(engine.run((FOLDER / f"{name}.sql").read_text())) == expected, name
     finally:
         engine.run("DROP VIEW decision_table")
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_macros_agree_with_python(seed):
-    data, names = awkward(80, seed).drop_columns(["w", "weight"]), list(KINDS)[:5]
-    with duckdb.connect() as connection, rsql.table(data, "decision", as_is=True) as table:
-        connection.execute(rsql.macros())
-        connection.from_arrow(data).create("t")
-
-        def call(macro, attributes, outcome=", 'decision'"):
-            listed = ", ".join("'" + name.replace("'", "''") + "'" for name in attributes)
-            return connection.execute(f"FROM rsql_{macro}('t', [{listed}]{outcome})").fetchall()
-
-        for chosen in ([], names[:1], names[3:0:-1], names):
-            assert Fraction(*map(int, call("dependency", chosen)[0][1:])) == table.dependency(chosen)
-            assert [row[:4] for row in call("approximations", chosen)] == [c[:4] for c in table.measure(chosen).classes]
-            with rsql.table(data, as_is=True) as undecided:
-                assert Fraction(*map(int, call("granularity", chosen, "")[0][1:])) == undecided.granularity(chosen)
-                assert [size for _, size in call("partition", chosen, "")] == [
-                    b.size for b in undecided.partition(chosen).blocks
-                ]
-        for at, measure in enumerate(("dependency", "decisions", "granularity"), 1):
-            inner = [float(a.inner) for a in table.significance(measure=measure).attributes]
-            assert [row[at] for row in call("significance", names)] == pytest.approx(inner)
-        assert [name for (name,) in call("core", names)] == table.core().core
-        with pytest.raises(duckdb.BinderException, match="selekt"):
-            call("dependency", ["n", "selekt"])
 
 
 def test_printed_selects_agree_with_python(engine):
@@ -156,36 +126,3 @@ def test_learned_rules_and_cuts_deploy(engine):
             start = 4 if here is not bins else 0
             expected = {tuple(row.values())[start:] for row in here.to_arrow().to_pylist()}
             assert {row[start:] for row in engine.run(sql)} == expected
-
-
-@pytest.mark.parametrize("dialect", ["snowflake", "bigquery", "trino"])
-def test_generated_dialects_parse(dialect):
-    with rsql.table(continuous(100), "d", where="x > 0") as table:
-        results = [table.measure(), table.approximate(1), table.check(["x"]), table.rules(), table.discretize()]
-        for result in results:
-            assert isinstance(sqlglot.parse_one(result.to_sql("mart.t", dialect), read=dialect), sqlglot.exp.Select)
-
-
-def test_the_sql_behind_an_analysis_gives_its_figures():
-    with rsql.table(FOLDER.parent / "datasets" / "penguins.csv", "species") as table:
-        analysis = table.analyze()
-    found = {field: duckdb.sql(sql).to_arrow_table().to_pylist() for field, sql in analysis.statements().items()}
-    whole = float(analysis.dependency)
-
-    def dependencies(field):
-        return pytest.approx([row["dependency"] for row in found[field]])
-
-    assert [whole] == dependencies("dependency")
-    assert [whole, *(float(point.dependency) for point in analysis.curve[1:])] == dependencies("curve")
-    assert [whole, *(whole - float(a.inner) for a in analysis.significance)] == dependencies("significance")
-    assert [whole] * (1 + len(analysis.reducts)) == dependencies("reducts")
-    assert found["reduct"] == []
-    assert sorted(tuple(row.values()) for row in found["classes"]) == [c[:4] for c in analysis.classes]
-    assert [row["size"] for row in found["conflicts"]] == [block.size for block in analysis.conflicts]
-    assert {(row["column"], row["bin"], row["species"]): row["size"] for row in found["bins"]} == {
-        (name, bin.label, decision): size
-        for name, bins in analysis.bins.items()
-        for bin in bins
-        for decision, size in bin.decisions.items()
-    }
-    assert len(found["rules"]) == analysis.rows

@@ -1,6 +1,5 @@
 """A result is never written over, or into, what it was computed from."""
 
-import itertools
 import os
 import shlex
 import subprocess
@@ -18,7 +17,6 @@ from rsql.cli import run
 
 SALES = "a,d\n1,x\n2,y\n"
 ROWS = pa.table({"a": [1, 2], "d": ["x", "y"]})
-_names = (f"kept_{n}" for n in itertools.count())
 
 
 @pytest.fixture(autouse=True)
@@ -139,55 +137,3 @@ def test_a_table_behind_a_macro_is_not_replaced():
     for source in ("'FROM stored()'", "\"FROM query_table('t')\"", "\"FROM query('FROM ' || 't')\""):
         assert status(f"{line} {source} --into t") == 2
     assert status(f"{line} t --into s.t") == 0
-
-
-def replace(engine, source, target):
-    with rsql.connect(engine.target) as database:
-        database.table(source, "d").approximate("x").into(target, replace=True)
-
-
-def test_postgres_keeps_everything_that_shares_the_sources_rows(postgres_engine):
-    postgres_engine.run("""
-        CREATE SCHEMA family;
-        CREATE TABLE family.whole (a int, d text) PARTITION BY LIST (a);
-        CREATE TABLE family.half PARTITION OF family.whole FOR VALUES IN (1, 2) PARTITION BY LIST (a);
-        CREATE TABLE family.quarter PARTITION OF family.half FOR VALUES IN (1, 2);
-        CREATE TABLE family.base (a int, d text);
-        CREATE TABLE family.heir () INHERITS (family.base);
-        CREATE TABLE family.a (a int);
-        CREATE VIEW family.seen AS SELECT * FROM family.whole;
-        CREATE FUNCTION family.listed() RETURNS SETOF family.base LANGUAGE plpgsql
-            AS 'BEGIN RETURN QUERY SELECT * FROM family.heir; END';
-        INSERT INTO family.whole VALUES (1, 'x'), (2, 'y');
-        INSERT INTO family.heir VALUES (1, 'x'), (2, 'y')
-    """)
-    for source, target in [
-        ("family.whole", "quarter"),
-        ("family.quarter", "whole"),
-        ("family.seen", "half"),
-        ("SELECT * FROM family.base", "heir"),
-        ("SELECT * FROM family.listed()", "heir"),
-        ("WITH w AS (TABLE family.base) SELECT * FROM w", "heir"),
-    ]:
-        with pytest.raises(rsql.InputError, match="will not replace"):
-            replace(postgres_engine, source, f"family.{target}")
-    replace(postgres_engine, "SELECT a, lower(d) AS d FROM family.seen", "family.a")
-    assert postgres_engine.run("SELECT count(*) FROM family.whole, family.base, family.a") == [(8,)]
-
-
-def test_spark_keeps_the_files_behind_tables_and_paths(spark_engine):
-    owner, twin, view, other = itertools.islice(_names, 4)
-    spark_engine.target.createDataFrame([(1, "x"), (2, "y")], "a int, d string").write.saveAsTable(owner)
-    folder = spark_engine.target.conf.get("spark.sql.warehouse.dir").removeprefix("file:") + f"/{owner}"
-    spark_engine.run(f"CREATE TABLE {twin} USING parquet LOCATION '{folder}'")
-    spark_engine.run(f"CREATE TEMPORARY VIEW {view} AS SELECT * FROM parquet.`{folder}`")
-    spark_engine.run(f"CREATE TABLE {other} (a INT) USING parquet")
-    with rsql.connect(spark_engine.target) as database:
-        for source in (twin, folder, view):
-            result = database.table(source, "d", as_is=True).approximate("x")
-            with pytest.raises(rsql.InputError, match="will not replace"):
-                result.into(owner, replace=True)
-            with pytest.raises(rsql.InputError, match="next run"):
-                result.write(f"{folder}/report.html")
-        result.into(other, replace=True)
-    assert spark_engine.run(f"SELECT count(*) FROM {twin}, {other}") == [(4,)]

@@ -14,6 +14,7 @@ import sqlglot
 import rsql
 from rsql.engines.registry import DIALECTS
 from rsql.queries import translated_queries, user_sql
+from tests.support.engines import ENGINES
 
 INF = float("inf")
 TEXTS = ["a", "A", "b", "B", "ab", "a%", "a_b", "a\\b", "a!", " a ", "\xa0a", "a\t", "", "it's", "é", "straße", "İz"]
@@ -93,18 +94,18 @@ def data():
 
 @pytest.fixture(
     params=[
-        pytest.param(pair, id="-".join(pair), marks=[pytest.mark.spark] if "spark" in pair else [])
-        for pair in itertools.permutations(OWN, 2)
+        pytest.param(pair, id="-".join(pair), marks=[getattr(pytest.mark, name) for name in pair])
+        for pair in itertools.permutations(ENGINES, 2)
     ]
 )
-def pair(request, data):
-    engines = [request.getfixturevalue(f"{name}_engine") for name in request.param]
+def pair(request, engine_named, data):
+    engines = map(engine_named, request.param)
     return [(engine, engine.load(data)) for engine in engines]
 
 
 def test_each_translated_construct_gives_the_same_truth_values(pair):
     (source, here), (target, there) = pair
-    texts = listed(f"{EVERYWHERE};{EXECUTED};{OWN[source.name]}")
+    texts = listed(f"{EVERYWHERE};{EXECUTED};{OWN.get(source.name, '')}")
     written = [translated(text, source.name, target.name) for text in texts]
 
     def answers(engine, table, predicates):

@@ -42,7 +42,7 @@ def test_says_when_it_stopped_early():
         assert solver(clauses).within(math.inf, len(expected))[1]
         found, whole = solver(clauses).within(math.inf, len(expected) - 1)
         assert (len(found), whole) == (len(expected) - 1, False)
-        assert solver(clauses).within(math.inf, 1000, effort=0)[1] == (not clauses)
+        assert solver(clauses).within(math.inf, 1000, nodes=0)[1] == (not clauses)
 
 
 def test_cheapest_and_its_lower_bound():

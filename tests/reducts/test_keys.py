@@ -88,10 +88,3 @@ def test_ambiguous_and_duplicate_rows_equal_a_recount(measure, missing, shape):
             rivals = oracle.counts if oracle.decided else oracle.alike
             assert found.ambiguous == oracle.size(row for row in oracle.rows if len(rivals(row, chosen)) > 1)
             assert found.duplicates == (None if oracle.decided else oracle.total - distinct)
-
-
-def test_keys_are_the_same_on_every_engine(engine):
-    name = engine.load(pa.table({"x": [n / 3 for n in [0, *range(30)]], "leg": [0] + [n % 2 for n in range(30)]}))
-    with rsql.connect(engine.target) as database:
-        found = database.table(name).check("x")
-    assert (found.minimal, found.ambiguous, found.duplicates) == (True, 2, 1)

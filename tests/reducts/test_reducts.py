@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import time
 from collections import Counter
 from fractions import Fraction
 
@@ -16,6 +15,7 @@ import rsql
 from rsql.reducts import dynamic
 from tests.support.oracle import MEASURES, Oracle
 from tests.support.tables import NAMES, SETTINGS, SHAPES, Case, force_large_paths, random_case, wide_case
+from tests.support.waiting import TICK
 
 METHODS = ("auto", "greedy", "quickreduct", "shortest", "genetic")
 # Set it to other numbers to try other tables.
@@ -251,10 +251,10 @@ def hard():
     return Case(columns | {"d": rng.choices([0, 1], k=150)}, list(columns))
 
 
-@pytest.mark.parametrize("seconds", [1e-6, 0.2])
-def test_a_search_cut_short_keeps_the_best_so_far(hard, seconds, monkeypatch):
-    # Unlike time_limit, the default starts only once there is a first reduct, however slow the machine.
-    monkeypatch.setattr("rsql.commands.reducts.SEARCH_SECONDS", seconds)
+@pytest.mark.parametrize("ticks", [1, 20])
+def test_a_search_cut_short_keeps_the_best_so_far(hard, ticks, clock, monkeypatch):
+    # Unlike time_limit, the default starts only once there is a first reduct.
+    monkeypatch.setattr("rsql.commands.reducts.SEARCH_SECONDS", ticks * TICK)
     with hard.open() as table:
         for method in ("all", "genetic"):
             found = table.reducts(method=method)
@@ -266,15 +266,15 @@ def test_a_search_cut_short_keeps_the_best_so_far(hard, seconds, monkeypatch):
     assert_reduct(best, hard.oracle, "dependency")
 
 
-def test_time_limit(hard):
+def test_time_limit(hard, clock):
     with hard.open() as table:
         with pytest.raises(rsql.RsqlError, match="time limit"):
-            table.reducts(time_limit=1e-6)
-        started = time.monotonic()
-        first = table.reduct()
-        seconds = 3 * (time.monotonic() - started)
+            table.reducts(time_limit=TICK)
+        started = clock.now
+        first = table.reduct(time_limit=9000 * TICK)  # with no limit, the clock is not read
+        seconds = 3 * (clock.now - started)
         best = table.reduct(method="shortest", time_limit=seconds)
-    assert time.monotonic() - started < 2 * seconds + 10
+    assert clock.now - started < 2 * seconds
     assert best.lower_bound < len(best) <= len(first)
 
 

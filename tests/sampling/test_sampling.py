@@ -2,30 +2,13 @@
 
 import math
 from collections import Counter
-from contextlib import closing
 from statistics import fmean, pvariance
 
 import pyarrow as pa
 import pytest
 
 import rsql
-from rsql.coded.layout import Layout
-from rsql.coded.table import CodedTable
-from rsql.engines.registry import open_backend
-from rsql.sampling.samples import sample_rows
-
-
-def draws(target, weights, copies, share, seeds=(0,), only=None):
-    """For each seed and weight, what is left of each of `copies` rows. Their decisions are 0 and 1 in turn."""
-    with closing(open_backend(target, None, None)) as backend, backend.scope():
-        rows = range(len(weights) * copies)
-        columns = {"k0": rows, "d": [n % 2 for n in rows], "w": [weights[n // copies] for n in rows]}
-        select = f"SELECT * FROM {backend.dialect.constants('given', columns)}"
-        table, found = CodedTable.stored(backend, Layout([20], backend.dialect), select, sum(weights) * copies, ""), []
-        for seed in seeds:
-            left = dict(backend.query(f"SELECT k0, w FROM {sample_rows(table, share, seed, only).relation} AS t"))
-            found += [[left.get(n, 0) for n in rows[at * copies : (at + 1) * copies]] for at in range(len(weights))]
-        return found
+from tests.support.draws import draws
 
 
 @pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
@@ -60,12 +43,6 @@ def test_thinning_one_decision_leaves_the_others_whole():
     [left] = draws(None, [7], 100, 0.5, only=0)
     assert set(left[1::2]) == {7}
     assert len(set(left[::2])) > 3
-
-
-def test_every_engine_draws_the_same_rows(engine):
-    weights = [1, 2, 40, 5000, 10**12]
-    for share in (1e-12, 0.7):
-        assert draws(engine.target, weights, 30, share) == draws(None, weights, 30, share)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

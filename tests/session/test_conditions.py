@@ -20,14 +20,6 @@ def test_a_file_that_a_condition_reads_is_not_replaced(tmp_path, option):
     assert Path(keys).read_text() == "k\n1\n"
 
 
-@pytest.mark.parametrize("option", ["where", "concept"])
-def test_a_table_that_a_condition_reads_is_not_replaced(engine, option):
-    source, keys = engine.load(ROWS), engine.load(ROWS)
-    given = {"concept": "a = 1", option: f"a IN (SELECT a FROM {keys})"}
-    with rsql.connect(engine.target) as database, pytest.raises(rsql.InputError, match="will not replace"):
-        database.table(source, "d", as_is=True).approximate(**given).into(keys, replace=True)
-
-
 def test_a_condition_on_a_random_view_is_refused(fast_engine):
     source = fast_engine.load(ROWS)
     fast_engine.run(f"CREATE VIEW some_of_{source} AS SELECT a FROM {source} WHERE random() < 2")

@@ -14,6 +14,7 @@ import pytest
 from planted import planted
 
 import rsql
+from tests.support.waiting import TICK
 
 CONSISTENT, CLASHING = "a,d\n1,x\n2,y\n", "a,d\n1,x\n1,y\n2,y\n3,x\n"
 
@@ -77,13 +78,14 @@ def test_a_kept_exception_does_not_break_the_next_call(fast_engine):
         assert "oops" in str(kept.value)
 
 
-def test_a_time_limit_spares_the_users_duckdb_transaction():
+@pytest.mark.parametrize("ticks", [10, 11])  # a limit may be noticed before a statement, or as it starts
+def test_a_time_limit_spares_the_users_duckdb_transaction(clock, ticks):
     with duckdb.connect() as connection:
         connection.begin()
-        connection.from_arrow(planted(300_000, 30, noise=0.05)[0]).create("uncommitted")
+        connection.from_arrow(planted(3000, 30, noise=0.05)[0]).create("uncommitted")
         with pytest.raises(rsql.TimeLimitError):
-            rsql.connect(connection).table("uncommitted", "decision").reduct(method="greedy", time_limit=0.2)
-        assert connection.execute("SELECT COUNT(*) FROM uncommitted").fetchall() == [(300_000,)]
+            rsql.connect(connection).table("uncommitted", "decision").reduct(method="greedy", time_limit=ticks * TICK)
+        assert connection.execute("SELECT COUNT(*) FROM uncommitted").fetchall() == [(3000,)]
 
 
 def test_samples_do_not_lose_heavy_rows():

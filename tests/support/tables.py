@@ -1,5 +1,6 @@
 """Seeded random decision tables, each paired with its oracle, and a switch for the large-table paths."""
 
+import math
 import random
 from datetime import date, timedelta
 from functools import cached_property
@@ -88,6 +89,20 @@ def wide_case(seed, width, missing="value", rows=14):
     return Case(columns | {"d": rng.choices("xyz", k=rows)}, list(columns), missing=missing)
 
 
+class _EveryTableIsLarge(Budget):
+    """The last two answers have floors that no figures could bring down to twenty rows."""
+
+    def fits(self, rows, seconds):
+        return False
+
+    def sample_size(self, candidates, capped=True):
+        return 8
+
+    def slices(self, rows):
+        return math.ceil(rows / 12)
+
+
 def force_large_paths(monkeypatch):
     """Makes a table of twenty rows take the routes of one with millions."""
-    monkeypatch.setattr(DuckDBBackend, "budget", Budget(rows_per_second=10, query_overhead=1, sample_rows=2))
+    budget = _EveryTableIsLarge(rows_per_second=10, query_overhead=1, sample_rows=2)
+    monkeypatch.setattr(DuckDBBackend, "budget", budget)

@@ -133,6 +133,7 @@ def test_measures_of_a_decision(type_, route, store, rng):
 
 
 @cases(lambda type_: type_.kind != "nested")
+@pytest.mark.postgres  # the other route may be
 def test_rules_on_a_condition_apply_on_another_route(type_, route, store, rng, tmp_path):
     columns, other = draw(type_, route, rng), another_route(type_, route, rng)
     new = draw(type_, other, rng)
@@ -150,6 +151,7 @@ def test_rules_on_a_condition_apply_on_another_route(type_, route, store, rng, t
 
 
 @cases(lambda type_: type_.kind != "nested")
+@pytest.mark.postgres  # the other route may be
 def test_predictions_of_a_decision_keep_its_values_on_another_route(type_, route, store, rng, tmp_path):
     columns, other = draw(type_, route, rng), another_route(type_, route, rng)
     new, path = {"id": columns["id"]}, tmp_path / "model.json"

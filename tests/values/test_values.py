@@ -414,6 +414,7 @@ def test_earlier_cuts_keep_their_bins(earlier, name, bins):
     assert ["<[>".index(label[0]) for label in labels] == bins
 
 
+@pytest.mark.parametrize("fast_engine", ["duckdb", "postgres"], indirect=True)  # those that it was saved on
 def test_an_earlier_model_on_intervals_keeps_its_predictions(fast_engine):
     spans = ["-90 minutes", "605 seconds", "1 year 2 months 1.5 seconds", "2 days 3 hours"]
     select = " UNION ALL ".join(f"SELECT {n} AS id, CAST('{span}' AS INTERVAL) AS x" for n, span in enumerate(spans))

@@ -1,4 +1,4 @@
-"""Whole searches as a guest in PostgreSQL. test_backends.py has the same promises one statement at a time."""
+"""Whole searches as a guest in PostgreSQL. The conformance suite has the same promises one statement at a time."""
 
 import pytest
 from planted import planted
@@ -9,8 +9,7 @@ from tests.support import servers
 from tests.support.answers import answer
 from tests.support.engines import PostgresEngine
 from tests.support.mixed_tables import continuous
-
-LEFTOVERS = "SELECT relname FROM pg_class WHERE relname LIKE 'rsql%'"
+from tests.support.waiting import GUARD_SECONDS
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +41,7 @@ def test_a_role_with_only_select_gets_the_same_answers(reader, verb, options):
     owner, url = reader
     data, statements = continuous(150), []
     with rsql.connect(url, show_sql=lambda sql, _: statements.append(sql)) as database, rsql.table(data, "d") as here:
-        there = database.table(owner.load(data), "d", time_limit=60)
+        there = database.table(owner.load(data), "d", time_limit=GUARD_SECONDS)
         assert answer(getattr(there, verb)(**options)) == answer(getattr(here, verb)(**options))
     assert not [sql for sql in statements if sql.startswith("CREATE")]
 
@@ -60,7 +59,7 @@ def test_writes_between_the_queries_of_a_search_do_not_reach_it(reader, role):
     with rsql.connect(owner.target if role == "owner" else url, show_sql=scramble) as database:
         assert database.table(name, "decision").reduct().attributes == relevant
     assert len(seen) > 5
-    assert owner.run(LEFTOVERS) == []
+    assert owner.leftovers() == []
 
 
 def test_a_server_that_dies_in_a_search_gives_one_line_and_no_answer(postgres_url, monkeypatch, capsys):
