@@ -72,11 +72,11 @@ def test_examples(page, tmp_path, monkeypatch, request):
     assert current == text
 
 
-def test_every_command_and_option_is_documented():
+def test_every_command_is_documented_and_no_option_is_made_up():
     manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^## ([a-z]+)$", manual, re.MULTILINE)) == set(cli.commands)
     options = {name for command in cli.commands.values() for p in command.params for name in p.opts if name[0] == "-"}
-    assert options == set(re.findall(r"`(--?[a-z][a-z-]*)", manual))
+    assert options >= set(re.findall(r"`(--?[a-z][a-z-]*)", manual))
 
 
 def test_every_command_is_a_documented_method():

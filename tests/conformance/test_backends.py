@@ -36,7 +36,7 @@ def test_a_time_limit_cancels_on_the_server_and_the_scope_goes_on(engine, verb):
         assert backend.cancellable
         kept = backend.materialize("SELECT 7 AS x")
         with pytest.raises(TimeLimitError), backend.time_limit(0.4):
-            list(getattr(backend, verb)(engine.endless_query))
+            list(getattr(backend, verb)(engine.endless_query, "test"))
         eventually(lambda: not engine.running())
         assert total(backend, kept) == 7
     assert not engine.leftovers()
@@ -65,7 +65,7 @@ def test_bad_sql_is_an_input_error_of_one_line(engine, scopes):
         outer, inner = (nullcontext, backend.scope) if scopes == "one each" else (backend.scope, nullcontext)
         with outer():
             for sql in ["SELECT * FROM absent", "SELECT absent", "SELECT 1 +", f"SELECT CAST(t AS INT) FROM {table}"]:
-                for run in (backend.query, lambda sql: streamed(backend, sql)):
+                for run in (lambda sql: backend.query(sql, "test"), lambda sql: streamed(backend, sql)):
                     with pytest.raises(InputError) as caught, inner():
                         run(sql)
                     assert "\n" not in str(caught.value) and caught.value.sql == sql

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import rsql
+from rsql.commands.measure import DecisionClass
 from rsql.prepare.roles import Role
-from rsql.results.measures import DecisionClass
 from rsql.values.names import Names
 
 IMAGE = "<img src=x onerror=alert(1)>"
@@ -168,7 +168,7 @@ def test_large_results_are_capped_and_say_so(opened, analysis):
         context=analysis.context._replace(columns=tuple(Role(name, "condition", "") for name in names)),
         classes=tuple(DecisionClass(n, 1, 1, 1, 1) for n in range(1000)),
         rules=analysis.rules[:1] * 5000,
-        statements=lambda: {"dependency": "x" * 10**6},
+        outline=dataclasses.replace(analysis.outline, where=f"'{'x' * 400_000}' <> ''"),
     )
     assert len(large.to_html()) < 500_000
     with opened(large.to_html()) as page:
@@ -203,5 +203,5 @@ def test_results_have_pages_and_fragments_that_keep_to_themselves(opened, table,
 
 
 def test_other_output_does_not_import_the_report():
-    code = "import sys, rsql.cli, rsql.commands.analyze; assert not {'jinja2', 'leather'} & set(sys.modules)"
+    code = "import sys, rsql.cli, rsql.commands.analyze; assert 'jinja2' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -31,7 +31,7 @@ def test_reducts_names_the_limit_that_stopped_it(options, stopped_by, words):
 
 @pytest.mark.parametrize("method", ["all", "genetic"])
 def test_reducts_says_that_time_stopped_it(method, clock, monkeypatch):
-    monkeypatch.setattr("rsql.commands.reducts.SEARCH_SECONDS", 1e-9)
+    monkeypatch.setattr("rsql.commands.searches.SEARCH_SECONDS", 1e-9)
     with rsql.table(pa.table(ROWS), "d") as table:
         found = table.reducts(method=method)
     assert found.stopped_by == ("time_limit",)

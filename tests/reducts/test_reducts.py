@@ -254,7 +254,7 @@ def hard():
 @pytest.mark.parametrize("ticks", [1, 20])
 def test_a_search_cut_short_keeps_the_best_so_far(hard, ticks, clock, monkeypatch):
     # Unlike time_limit, the default starts only once there is a first reduct.
-    monkeypatch.setattr("rsql.commands.reducts.SEARCH_SECONDS", ticks * TICK)
+    monkeypatch.setattr("rsql.commands.searches.SEARCH_SECONDS", ticks * TICK)
     with hard.open() as table:
         for method in ("all", "genetic"):
             found = table.reducts(method=method)

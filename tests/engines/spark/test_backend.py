@@ -107,7 +107,7 @@ def test_an_own_session_is_quiet_and_tidy_even_when_killed(tmp_path):
                 with backend.scope():
                     if "range" in sql:
                         threading.Thread(target=kill_once_running, args=[backend.session.sparkContext]).start()
-                    backend.query(sql)
+                    backend.query(sql, "test")
             except RsqlError as error:
                 print(error.exit_status)
         backend.close()
