@@ -18,7 +18,7 @@ _FIXTURES = {"spark_url": "spark"}
 _PARAMETERS = ("engine", "fast_engine", "route")
 # What makes a test take seconds: another process, a browser, or a generated table of thousands of rows.
 _COSTLY = {"subprocess", "browser", "planted"}
-_QUICK_TESTS_PER_FILE = 6  # so that the tier stays short however many tests a file gains
+_QUICK_TESTS_PER_FILE = 5  # so that the tier stays short however many tests a file gains
 
 
 def _parameters(item):

@@ -256,7 +256,7 @@ def store(columns, route, engine, folder):
         rows = ", ".join(f"({', '.join(row)})" for row in zip(*cells, strict=True))
         engine.run(f"CREATE TABLE {name} AS SELECT * FROM (VALUES {rows}) AS v({', '.join(columns)})")
     if route == "arrow" and not any(map(pa.types.is_decimal256, data.schema.types)):  # which DuckDB refuses
-        engine.target.register(name, data)
+        engine.connection.register(name, data)
     elif route == "pyarrow parquet":
         pq.write_table(data, path)
     elif route == "duckdb parquet":
