@@ -16,7 +16,7 @@ from rsql.errors import without_passwords
 from rsql.prepare.preparation import stated_roles
 from rsql.session.job import Job
 from rsql.session.options import CallOptions, Columns, Number, Options, TableOptions, exact, names
-from rsql.session.session import Origin, Session
+from rsql.session.session import Mode, Origin, Session
 from rsql.session.signatures import taking
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Table(_Closing):
 
     def __init__(self, session: Session, source: object, options: Options, owner: bool = False) -> None:
         self._session, self._source, self._options, self._owner = session, Origin(source), options, owner
-        if owner or (session.backend.private and self._source.is_fixed):
+        if owner or session.keeps(self._source):
             stated_roles(session.source(self._source, options.read), options.preparation)
 
     def close(self) -> None:
@@ -120,7 +120,7 @@ class Table(_Closing):
         shown = without_passwords(str(source))
         return f"<rsql.Table {shown}, decision: {', '.join(self._options.preparation.decision) or 'none'}>"
 
-    def _job(self, options: Mapping[str, Any], mode: str = "usual") -> AbstractContextManager[Job]:
+    def _job(self, options: Mapping[str, Any], mode: Mode = "usual") -> AbstractContextManager[Job]:
         return self._session.job(self._source, self._options.updated(options), mode)
 
     def _reduct_job(self, options: Mapping[str, Any]) -> AbstractContextManager[Job]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from rsql.engines.registry import DIALECTS, TARGETS
 from rsql.errors import require
 from rsql.relations.measures import MEASURES
 from rsql.session.options import BINNINGS, MISSING
@@ -37,7 +38,7 @@ def assignments(given: Sequence[str], name: str) -> dict[str, str]:
 def cuts_and_labels(cuts: Sequence[str], labels: Sequence[str]) -> dict[str, Any]:
     found: dict[str, dict[str, list[Any]]] = {"cuts": {}, "labels": {}}
     for path in (item for item in cuts if is_cuts_file(item)):
-        saved, names = stored.cuts_and_labels(stored.load(path, "cuts"), path)
+        saved, names = stored.load_cuts(path)
         found = {"cuts": found["cuts"] | saved, "labels": found["labels"] | names}
     for key, given in (("cuts", [item for item in cuts if not is_cuts_file(item)]), ("labels", labels)):
         found[key] |= {
@@ -53,7 +54,7 @@ def is_cuts_file(item: str) -> bool:
 SOURCE = [
     option(
         "--connect",
-        "A DuckDB file, postgresql://…, sc://… or spark:MASTER. SOURCE may then be a table or a SELECT.",
+        f"{TARGETS[0].upper()}{TARGETS[1:]}. SOURCE may then be a table or a SELECT.",
         metavar="URL",
     ),
     option("--where", "Use only the rows that meet this condition, in the engine's SQL.", metavar="SQL"),
@@ -97,7 +98,7 @@ OUTPUT = [
     flag("-q --quiet", "No progress and no notices."),
 ]
 SQL = [
-    option("--dialect", "For SQL output: duckdb, postgres, spark, snowflake, bigquery or trino.", metavar="NAME"),
+    option("--dialect", f"For SQL output: {' or '.join(', '.join(DIALECTS).rsplit(', ', 1))}.", metavar="NAME"),
     option("--table", "For SQL output: the table to read, in place of SOURCE.", metavar="NAME"),
 ]
 INTO = [

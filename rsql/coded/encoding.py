@@ -20,7 +20,7 @@ from rsql.queries.text import aliased, batches, equal, prefixed
 
 # Merging equal rows is a GROUP BY of the whole table. Up to this time it is always done, and else only if it pays.
 _ALWAYS_MERGE_SECONDS = 0.0125
-_MERGE_BELOW_SHARE = 0.95  # of rows that are distinct; above it, the estimate from a sample may be all error
+_MERGE_BELOW_SHARE = 0.95  # merge only if fewer rows are distinct; a smaller saving may be sampling error
 _CELL_BY_CELL_ABOVE = 300  # conditions; from about here, planning an expression for each takes longer than the scan
 _KEYS_PER_QUERY = 5000  # bounds the length of the statement
 
@@ -58,6 +58,7 @@ class Encoding:
         if cells is None:
             return None
         places = {column.name: at for at, column in enumerate(self.rows.source.columns)}
+        # Each spelling in each column adds its code, shifted into place, to one word. A row's words are those sums.
         lookup = []
         for book, field in zip(self.books, self.layout.fields, strict=True):
             place = places[book.attribute.name]

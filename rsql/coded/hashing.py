@@ -7,7 +7,7 @@ from rsql.queries.text import batches, chained
 # Two primes just under 2^31, so that a residue times a multiplier stays under 2^61.
 HASH_RANGE = 2_038_074_743
 _OTHER_PRIME = 1_999_999_973
-_PRODUCTS_PER_BIGINT = 4
+_PRODUCTS_PER_BIGINT = 4  # four such products add up to under 2^63
 
 
 def _multiplier(seed: int, place: int) -> int:

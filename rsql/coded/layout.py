@@ -13,7 +13,7 @@ from rsql.coded.attribute_sets import AttributeSet
 from rsql.queries.dialect import Dialect
 from rsql.queries.text import chained, pick, prefixed
 
-WORD_BITS = 62  # leaves room for a carry without touching the sign
+WORD_BITS = 62  # clear of the sign bit, also after the addition in `nonzero_flags`
 # Finding gaps to fit one key into another takes Python a while for each word, which on wide rows outweighs the gain.
 _MOST_WORDS_TO_COMPACT = 8
 

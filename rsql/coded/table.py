@@ -49,7 +49,7 @@ class CodedTable:
     layout: Layout
     relation: str  # a temporary table or, where those are forbidden, a subquery; it needs an alias
     size: int  # rows in the relation
-    total: int  # N of the table that it was derived from, so at least the sum of its weights
+    total: int  # N, the user's rows by weight. Derived tables keep it, so it is at least the sum of w
 
     @classmethod
     def stored(cls, backend: Backend, layout: Layout, select: str, total: int, purpose: str) -> CodedTable:

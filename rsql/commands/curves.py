@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rsql.output.document import Grid, percent
-from rsql.output.visuals import Axis, Group, Legend, Line, LineChart, Mark, Part, Table
+from rsql.output.visuals import Axis, Group, HtmlTable, Legend, Line, LineChart, Mark, Part
 from rsql.prepare.table import Prepared
 from rsql.reducts.curve import Curve
 
@@ -42,4 +42,4 @@ def curve_picture(points: Sequence[CurvePoint], robust: int) -> list[Part]:
         mark=Mark(robust, "robust columns end" if robust else "no column is robust"),
     )
     legend = Legend({"doubt": "right on the rows seen (in sample)", "main": "on rows not seen (held out)"})
-    return [Group([Group([legend, chart]), Table(numbered, marked=range(1, robust + 1))], "beside")]
+    return [Group([Group([legend, chart]), HtmlTable(numbered, marked=range(1, robust + 1))], "beside")]

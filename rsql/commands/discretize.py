@@ -15,7 +15,7 @@ from rsql.errors import require
 from rsql.output import data, files
 from rsql.output.document import Block, Grid, Text, count, number, percent
 from rsql.output.result import hidden
-from rsql.output.visuals import SERIES, Bar, Group, Legend, Part, Table, omitted
+from rsql.output.visuals import SERIES, Bar, Group, HtmlTable, Legend, Part, omitted
 from rsql.prepare.bins import Bins
 from rsql.prepare.rows import Attribute
 from rsql.prepare.table import Prepared
@@ -236,7 +236,7 @@ def bin_picture(columns: Mapping[str, Sequence[Bin]]) -> list[Part]:
             split["minor"] = b.size - sum(split.values())
             rows.append([label, size, Bar({tone: n / largest for tone, n in split.items()}), mix])
         headers = [*grid.headers[:2], "", *(grid.headers[2:] if tones else [])]
-        table = Table(Grid(["bin", *headers[1:]], [row[: len(headers)] for row in rows]), "bins")
+        table = HtmlTable(Grid(["bin", *headers[1:]], [row[: len(headers)] for row in rows]), "bins")
         return Group([Text(name, "heading"), table, *omitted(len(rows), len(found), "bin")])
 
     others = {"minor": "other decisions"} if len(sizes) > len(tones) else {}

@@ -15,7 +15,7 @@ from rsql.reducts.search import Search
 from rsql.relations.equality import Equality
 from rsql.relations.measures import MEASURES
 from rsql.relations.registry import require_blocks
-from rsql.rules.induction import blocks
+from rsql.rules.induction import blocks, patterns
 from rsql.rules.induction.lem2 import lem2
 from rsql.rules.models.model import Model, flag_words
 from rsql.rules.models.ranking import ranked
@@ -58,23 +58,28 @@ def learn(prepared: Prepared, options: Options, how: Induction, wanted: Any = No
     finished = True
     if how.method == "auto":
         from rsql.rules.induction.auto import auto_rules  # numpy is slow to import
+        from rsql.rules.induction.training import RuleLimits
 
         by_default = options.preparation.binning == "auto" and options.preparation.bins is None
         free = [a.name for a in prepared.conditions if by_default and a.bins and a.bins.method != "given"]
         found, default, finished, prepared = auto_rules(
-            prepared, free, options.seed, longest, how.min_support, how.min_confidence, wanted
+            prepared,
+            RuleLimits(longest, how.min_support, how.min_confidence),
+            refine=free,
+            seed=options.seed,
+            wanted=wanted,
         )
     else:
         encoding = Encoding(prepared)
         table, sizes = encoding.table, encoding.table.class_sizes()
         if how.method == "lem2":
-            counts = blocks.recount(table, lem2(table, list(sizes), how.possible))
+            counts = patterns.recount(table, lem2(table, list(sizes), how.possible))
         else:
             chosen = table.layout.everything
             if how.attributes is None:
                 chosen = auto(Search(Equality(table, MEASURES[options.measure])), options.seed).attributes
             counts = blocks.block_rules(table, chosen, how.possible, how.shorten, how.min_support)
-        found, default = blocks.spelled_out(encoding, counts, sizes), None
+        found, default = patterns.spelled_out(encoding, counts, sizes), None
     kept = ranked(
         rule
         for rule in found

@@ -10,7 +10,7 @@ from rsql.coded.targets import Classes
 from rsql.commands.classes import MAX_CLASSES
 from rsql.errors import require
 from rsql.output.document import Block, Grid, Text, count, number, percent, shortened
-from rsql.output.visuals import Bar, Legend, Part, Table, omitted
+from rsql.output.visuals import Bar, HtmlTable, Legend, Part, omitted
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
 from rsql.relations.measures import DECISIONS, DEPENDENCY, ENTROPY, GRANULARITY, KNOWLEDGE_GRANULARITY, MEASURES
@@ -179,4 +179,4 @@ def class_picture(found: Sequence[DecisionClass], total: int) -> list[Part]:
         "doubt": "ambiguous (boundary)",
         "rest": "excluded (negative region)",
     }
-    return [Legend(legend), Table(Grid(headers, rows), "cards"), *omitted(len(rows), len(found), "class")]
+    return [Legend(legend), HtmlTable(Grid(headers, rows), "cards"), *omitted(len(rows), len(found), "class")]

@@ -13,7 +13,7 @@ from rsql.commands.searches import named, search_seconds, start_search
 from rsql.errors import choose, require
 from rsql.output.document import Block, Grid, Text, count, percent, shortened
 from rsql.output.result import Result
-from rsql.output.visuals import Dot, Legend, Part, Table, omitted
+from rsql.output.visuals import Dot, HtmlTable, Legend, Part, omitted
 from rsql.reducts.auto import auto
 from rsql.reducts.dynamic import stabilities
 from rsql.reducts.exhaustive import all_reducts
@@ -195,7 +195,7 @@ def reduct_matrix(reducts: Sequence[Names], core: Sequence[str]) -> list[Part]:
     sizes = ["columns in all", *map(len, shown)]
     return [
         *([Legend({"main": "in every reduct (the core)", "minor": "replaceable"})] if core else []),
-        Table(Grid(headers, [*rows, sizes]), "matrix", marked=[len(rows)]),
+        HtmlTable(Grid(headers, [*rows, sizes]), "matrix", marked=[len(rows)]),
         *omitted(len(shown), len(reducts), "reduct"),
         *omitted(len(rows), len(uses), "column"),
     ]

@@ -9,7 +9,7 @@ from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
 from rsql.output.document import Block, Figure, Grid, Text, number, shortened
 from rsql.output.result import Result
-from rsql.output.visuals import Bar, Part, Table, omitted
+from rsql.output.visuals import Bar, HtmlTable, Part, omitted
 from rsql.reducts.search import Search
 from rsql.relations.base import Relation
 from rsql.session.job import Job
@@ -90,5 +90,5 @@ def significance_picture(attributes: Sequence[AttributeSignificance]) -> list[Pa
         if ranked := sorted(amounts.items(), key=lambda item: -item[1])[:_SHOWN_COLUMNS]:
             largest = ranked[0][1] or 1
             rows = [[name, Bar({tone: amount / largest}), number(float(amount))] for name, amount in ranked]
-            parts += [Table(Grid(["column", "", header], rows)), *omitted(len(rows), len(amounts), "column")]
+            parts += [HtmlTable(Grid(["column", "", header], rows)), *omitted(len(rows), len(amounts), "column")]
     return parts

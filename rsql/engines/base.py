@@ -188,15 +188,15 @@ class Backend(ABC):
 
     # Each `purpose` says in a few words what a statement is for. The trace shows it.
 
-    def query(self, sql: str, purpose: str = "") -> list[Row]:
+    def query(self, sql: str, purpose: str) -> list[Row]:
         with self.statement(sql, purpose):
             return self._fetch(sql)
 
-    def stream(self, select: str, purpose: str = "") -> Generator[pa.RecordBatch]:
+    def stream(self, select: str, purpose: str) -> Generator[pa.RecordBatch]:
         with self.statement(select, purpose):
             yield from self._batches(select)
 
-    def materialize(self, select: str, purpose: str = "") -> str:
+    def materialize(self, select: str, purpose: str) -> str:
         """A relation with a query's rows, for a FROM clause; it needs an alias.
 
         Where temporary tables are forbidden it is the query itself, so the query must be deterministic.
@@ -246,7 +246,7 @@ class Backend(ABC):
             raise TimeLimitError(f"no answer within the time limit of {self._deadline[1]:g} s")
 
     @contextmanager
-    def statement(self, sql: str, purpose: str = "") -> Iterator[None]:
+    def statement(self, sql: str, purpose: str) -> Iterator[None]:
         """Wraps the running of one statement: counts, times and traces it, and translates its errors."""
         self.check_time()
         self.queries += 1
@@ -266,9 +266,7 @@ class Backend(ABC):
             raise explained from _cause(error)
         finally:
             if self.on_query:
-                self.on_query(
-                    without_passwords(f"-- {purpose}\n{sql}" if purpose else sql), time.perf_counter() - started
-                )
+                self.on_query(without_passwords(f"-- {purpose}\n{sql}"), time.perf_counter() - started)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from rsql.output import charts
 from rsql.output.document import Grid, cell, is_figure, visible
-from rsql.output.visuals import Bar, Dot, Part, Table
+from rsql.output.visuals import Bar, Dot, HtmlTable, Part
 
 _FOLDER = Path(__file__).parent / "templates"
 
@@ -53,7 +53,7 @@ def _environment() -> jinja2.Environment:
         # Every value passes through here, so no template can forget about control characters.
         finalize=lambda value: value if isinstance(value, Markup) else cell(value),
     )
-    environment.globals.update(asset=_asset, Table=Table)
+    environment.globals.update(asset=_asset, HtmlTable=HtmlTable)
     environment.filters.update(
         kind=lambda part: type(part).__name__,
         column_kinds=_column_kinds,

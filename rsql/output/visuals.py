@@ -28,7 +28,7 @@ class Legend(NamedTuple):
     labels: Mapping[str, str]  # by tone
 
 
-class Table(NamedTuple):
+class HtmlTable(NamedTuple):
     grid: Grid
     layout: str = ""  # "cards" folds each row on a narrow screen; "matrix" packs the cells
     marked: Collection[int] = ()  # the rows to highlight
@@ -92,7 +92,7 @@ class Section(NamedTuple):
     parts: Sequence[Part]
 
 
-Part = Block | Table | Legend | LineChart | Tiles | Sql | Group | Section
+Part = Block | HtmlTable | Legend | LineChart | Tiles | Sql | Group | Section
 
 
 def omitted(shown: int, total: int, noun: str) -> list[Part]:

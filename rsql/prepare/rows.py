@@ -70,7 +70,7 @@ class Rows(SourceSql):
             return attribute.bins.sql(self.comparable(column), self.kind(column), self.dialect, labelled)
         return self.raw(column) if labelled and self.kind(column) == "long decimal" else self.comparable(column)
 
-    def fetch(self, columns: Sequence[tuple[str, Kind | None]], tail: str, purpose: str = "") -> list[Row]:
+    def fetch(self, columns: Sequence[tuple[str, Kind | None]], tail: str, purpose: str) -> list[Row]:
         """The rows of SELECT `columns` `tail`. Each column with a kind is a comparable value, and arrives exactly."""
         dialect = self.dialect
         listed = ", ".join(

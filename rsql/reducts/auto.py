@@ -3,7 +3,7 @@
 1. On a small table, start from the core.
 2. On a sample, add the attributes that explain the decision beyond chance. On clean data, these are the reduct.
 3. Noise leaves some rows in conflict. While they are many, add the attributes that part the most pairs of them.
-4. Once they are few, take their clauses, and add the attribute that is in most, until the whole table has no conflict.
+4. Once they are few, take their clauses (see search.py), and add the attribute in most of them, until none is left.
 5. Drop the attributes that later ones made redundant.
 6. On a small table, look briefly for a smaller hitting set of the clauses that all this has revealed.
 
@@ -25,10 +25,11 @@ _NARROW_WORDS = 8
 _CORE_FIRST_SECONDS, _SHORTENING_SECONDS = 0.01, 0.025
 # The chance that a step admits an irrelevant attribute. It is lax, since step 5 drops any that is not needed.
 _LEVEL = 0.2
+_LARGE_CORE = 1 / 2  # of the attributes; such a core leaves too little to choose for step 2 to pay
 # Rows in conflict are few below this share of a sample. Scores on so few are noisy, and their clauses are cheap.
 _FEW_ROWS_SHARE = 0.15
 _CLAUSES_PER_TEST = 300  # enough for their counts to show the best attribute, so that few tests are needed
-# More attributes than this that all explain the decision are worth more than fewer that happen to part its rows.
+# Step 6 is skipped if more than this many were chosen and all beat chance: a shorter set would probably fit noise.
 _FEW_ATTRIBUTES = 6
 
 # Step 6 is a bonus, so all its limits are tight. Its tests in one round take about this long, within these bounds.
@@ -43,11 +44,10 @@ def auto(search: Search, seed: int = 0) -> Selection:
 
     found = Selection(search.keep, search.core() if is_narrow and budget.fits(cells, _CORE_FIRST_SECONDS) else EMPTY)
     still_mixed = table
-    # With no decision there is nothing to explain, and a core of half the attributes leaves little to choose.
-    if not relation.keys_only and 2 * len(found.order) < table.width:
+    if not relation.keys_only and len(found.order) < _LARGE_CORE * table.width:
         # Duplicates tell nothing new about which attributes are needed, so each distinct row counts once.
         sampler = Sampler(table, budget.sample_size(table.width), seed, weighted=False)
-        found.add(significant_attributes(sampler, found.attributes, _LEVEL, take_finishers=not is_narrow))
+        found.add(significant_attributes(sampler, found.attributes, _LEVEL, accept_if_no_conflicts=not is_narrow))
         still_mixed = sampler.table
     explaining = len(found.order)
 

@@ -49,7 +49,10 @@ def curve(table: CodedTable, order: Sequence[int], seed: int) -> Curve:
 
 
 def _votes(layout: Layout, rows: str, attributes: Sequence[int]) -> str:
-    """For each block (b…) and decision d: its count c, its place by count, its rival's count, and if it is guessed."""
+    """For each block (b…) and decision d: its count c and its place by count.
+
+    `rival` is the largest count of any other decision, and `guessed` is 1 if its rows are predicted when left out.
+    """
     keys = numbered("b", layout.keys(AttributeSet.of(attributes)))
     parent_keys = numbered("p", layout.keys(AttributeSet.of(attributes[:-1])))
     block, cell = ", ".join(keys), ", ".join([*keys, *parent_keys, "d"])

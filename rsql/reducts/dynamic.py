@@ -17,7 +17,7 @@ from rsql.reducts.search import Search
 from rsql.sampling.samples import sample_rows
 
 _REDUCTS_PER_TEST = 100  # the clauses from one batch settle many of the later tests with no query
-_SEED_STRIDE = 1009  # more than the usual number of subtables, so that two seeds share none
+_SEED_STRIDE = 1009  # two seeds share no subtable, unless more than this many are asked for
 
 
 def stabilities(
@@ -40,7 +40,7 @@ def stabilities(
 
 
 def _are_reducts(search: Search, sets: Sequence[AttributeSet]) -> str:
-    """A "1" for each set that is a reduct, and a "0" for each other."""
+    """A "1" for each set that is a reduct, and a "0" for each other: the quickest form to count across subtables."""
     if search.table.size:
         search.learn_all_if_cheaper(sum(len(attributes) + 1 for attributes in sets))
         for batch in [] if search.clauses.complete else batches(sets, _REDUCTS_PER_TEST):

@@ -23,11 +23,11 @@ _RECONSIDER_SECONDS = 0.1  # before tests that take longer, see whether comparin
 # A round learns about this many clauses in all, and from 2 to 32 from each failure. More would mostly be supersets.
 _CLAUSES_PER_ROUND, _FEWEST_CLAUSES_EACH, _MOST_CLAUSES_EACH = 1000, 2, 32
 
-# A node of the solver costs time in proportion to the attributes. This many nodes × attributes take about a second.
+# A node of the solver costs time in proportion to the attributes. Each size gets this many nodes × attributes.
 _WORK_PER_SIZE = 2_000_000
 _ROUNDS_PER_SIZE, _REDUCTS_PER_EXTRA_ROUND = 20, 1000  # a longer list takes more rounds to test
-_PROOF_NODES = 100_000  # to show that --max-size left nothing out; about a second
-_QUICK_NODES, _QUICK_ROUNDS = 500, 5  # for a look that must not be felt
+_PROOF_NODES = 100_000  # to show that --max-size left nothing out, which is a courtesy and so bounded
+_QUICK_NODES, _QUICK_ROUNDS = 500, 5  # so that `some_reducts` stays quick
 
 
 def all_reducts(search: Search, start: AttributeSet, max_size: int | None, limit: int) -> Listing:
@@ -76,7 +76,11 @@ def _collect_about_as_short(search: Search, reducts: set[Bits], start: Attribute
 def _collect(
     search: Search, reducts: set[Bits], max_size: float, limit: int, nodes: float = math.inf, rounds: int | None = None
 ) -> bool:
-    """Adds to `reducts`. True if it has added all of up to `max_size` attributes, which are then at most `limit`."""
+    """Adds to `reducts`. True if it has added all of up to `max_size` attributes, which are then at most `limit`.
+
+    It ends once the clauses are complete, when the solver's sets need no test; once a round's sets all pass and no
+    more could be listed; or after so many `rounds`.
+    """
     clauses, rows = search.clauses, search.table.size
     batch, passed = _FIRST_BATCH, 0
     for _ in islice(count(), rounds):

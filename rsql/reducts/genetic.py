@@ -14,7 +14,7 @@ from rsql.reducts.hitting import Bits, HittingSets
 from rsql.reducts.listing import Listing, shortest_first
 from rsql.reducts.search import Search
 
-# Customary sizes for a genetic search. With them it finds the shortest reduct of each of the benchmark's tables.
+# Customary sizes for a genetic search. The `search` benchmark says how often they reach the shortest reduct.
 _POPULATION, _GENERATIONS = 60, 150
 _PATIENCE = 30  # generations without a shorter population, after which it stops
 _FROM_ONE_PARENT = 0.4  # the chance of inheriting such an attribute: under a half, so that repair has room to differ

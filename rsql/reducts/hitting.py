@@ -12,7 +12,7 @@ from rsql.coded.attribute_sets import set_bits
 
 Bits = int
 
-_NODES_PER_TICK = 256  # about a millisecond of search
+_NODES_PER_TICK = 256  # seldom enough that reading the clock costs nothing
 # How many clauses a node looks at to choose its branches. Looking costs about as much as a needless branch does.
 _CLAUSES_TO_COMPARE = 8
 _CLAUSES_TO_INTERSECT = 40  # more for the last attribute, where each clause rules options out
@@ -158,19 +158,19 @@ class HittingSets:
             total += cheapest
         return total
 
-    def _branches(self, unhit: Bits, allowed: Bits, is_last: bool) -> Bits:
-        """The attributes to try: those of a short clause or, if only one more fits, those in several clauses."""
+    def _branches(self, unhit: Bits, allowed: Bits, room_for_one: bool) -> Bits:
+        """The attributes to try: those of a short clause or, if only one more fits, those in all of the first few."""
         fewest = common = allowed
-        for _ in range(_CLAUSES_TO_INTERSECT if is_last else _CLAUSES_TO_COMPARE):
+        for _ in range(_CLAUSES_TO_INTERSECT if room_for_one else _CLAUSES_TO_COMPARE):
             lowest = unhit & -unhit
             options = self.clauses[lowest.bit_length() - 1] & allowed
             common &= options
             if options.bit_count() < fewest.bit_count():
                 fewest = options
             unhit ^= lowest
-            if not unhit or (not common if is_last else fewest.bit_count() < 2):
+            if not unhit or (not common if room_for_one else fewest.bit_count() < 2):
                 break
-        return common if is_last else fewest
+        return common if room_for_one else fewest
 
     def _search(self, bound: float, keep: Callable[[Bits], float], most_nodes: float) -> bool:
         """Gives each set to `keep`, which returns the bound from then on. False if the search was stopped."""
@@ -184,10 +184,14 @@ class HittingSets:
                 self.tick()
             if nodes > most_nodes:
                 raise _Stop
-            is_last = bound - spent < 2 * self._least_cost
-            if not is_last and bound < math.inf and spent + self.lower_bound(unhit, allowed, bound - spent) > bound:
+            room_for_one = bound - spent < 2 * self._least_cost
+            if (
+                not room_for_one
+                and bound < math.inf
+                and spent + self.lower_bound(unhit, allowed, bound - spent) > bound
+            ):
                 return
-            order: Iterable[int] = set_bits(self._branches(unhit, allowed, is_last))
+            order: Iterable[int] = set_bits(self._branches(unhit, allowed, room_for_one))
             if bound < math.inf:
                 # The most clauses for the cost first, which finds cheap sets early. A cost may be 0.
                 order = sorted(order, key=lambda a: -(clauses_with[a] & unhit).bit_count() / (costs[a] + 1e-9))

@@ -32,6 +32,7 @@ def robust(search: Search, seed: int) -> tuple[Selection, Curve]:
     accuracy = [point.held_out for point in points]
     peak = max(range(len(search.keep), len(points)), key=accuracy.__getitem__)
     least = accuracy[peak] - _SLACK * math.sqrt(accuracy[peak] * (1 - accuracy[peak]) / rows)
+    # The longest start of the order that is still within the slack: every attribute in it did beat chance.
     length = max(n for n in range(peak, len(points)) if accuracy[n] >= least)
     found.drop(order[length:])
     return found, Curve(order[:length], points[: length + 1], rows)

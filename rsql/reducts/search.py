@@ -28,8 +28,8 @@ _CORE_AT_ONCE_SECONDS = 0.2
 _CORE_AT_ONCE_WIDTH = 100  # where a query costs more than the rows do, up to this many attributes go in one
 _GROUP_PARTS = 4  # a group that is needed is split into this many: fewer rounds than halving, for few more tests
 _WITNESS_CHOICES = 8  # pairs to find for each witness, so that a close one is among them
-# Comparing all pairs of rows is always worth this long, and never worth longer than the second.
-_ALL_PAIRS_ALWAYS_SECONDS, _ALL_PAIRS_NEVER_SECONDS = 0.015, 12.5
+_ALL_PAIRS_ALWAYS_SECONDS = 0.015  # if comparing all pairs of rows is this quick, it beats a few rounds of tests
+_ALL_PAIRS_NEVER_SECONDS = 12.5  # beyond this, it would use up a fifth of a search's default time with no answer
 
 
 class Search:
@@ -49,7 +49,7 @@ class Search:
 
     @cached_property
     def highest_loss(self) -> int:
-        """That a sufficient set may have."""
+        """The highest loss that a sufficient set may have."""
         if not self.epsilon:
             return self.relation.losses([self.everything])[0]
         best, worst = self.relation.losses([self.everything, EMPTY])
@@ -89,8 +89,8 @@ class Search:
         On a large table, whole groups are left out at a time, and only a group that is needed is split further.
         """
         suspects = list(self.everything if reduct is None else reduct)
-        each_in_turn = self.table.size * self.width * len(self.table.layout.words)
-        at_once = self.budget.fits(each_in_turn, _CORE_AT_ONCE_SECONDS) or (
+        cost_of_each_in_turn = self.table.size * self.width * len(self.table.layout.words)
+        at_once = self.budget.fits(cost_of_each_in_turn, _CORE_AT_ONCE_SECONDS) or (
             self.budget.queries_worth(self.table.size) < 1 and self.width <= _CORE_AT_ONCE_WIDTH
         )
         core, groups = EMPTY, _split(suspects, len(suspects) if at_once else 2)
@@ -119,8 +119,8 @@ class Search:
         """For each of a set's attributes that has one, two rows that only it tells apart."""
         found = {}
         for conflict in self.clauses.conflicts():
-            if len(telling := conflict.clause & attributes) == 1:
-                found[min(telling)] = conflict
+            if len(separating := conflict.clause & attributes) == 1:
+                found[min(separating)] = conflict
         lacking = [attribute for attribute in attributes if attribute not in found]
         searched = self.relation.conflicts(list(map(attributes.minus, lacking)), _WITNESS_CHOICES) if lacking else []
         for attribute, conflicts in zip(lacking, searched, strict=True):

@@ -68,7 +68,7 @@ class Relation(ABC):
 
     @abstractmethod
     def conflicts(self, sets: Sequence[AttributeSet], most: int) -> list[list[Conflict]]:
-        """Up to `most` conflicts for each set. None proves that the set preserves the measure."""
+        """Up to `most` conflicts for each set. An empty list proves that the set preserves the measure."""
 
     @abstractmethod
     def all_clauses(self) -> str:

@@ -110,21 +110,23 @@ class Equality(Relation):
             self._labelled = Labels(self.table, self.measure).applied_to(self.table)
         return self._labelled
 
-    def unsettled(self, attributes: AttributeSet, superset: CodedTable | None = None) -> CodedTable:
+    def unsettled(self, attributes: AttributeSet, known_mixed: CodedTable | None = None) -> CodedTable:
         """The labelled rows in blocks of `attributes` that have several labels.
 
-        `superset` saves time: the rows that some subset of `attributes` leaves in mixed blocks.
+        `known_mixed` saves time: the rows that some subset of `attributes` leaves in mixed blocks. On the way, this
+        finds the whole table's labels, if they are not yet known.
         """
         if self._labelled is not None:
             return self._labelled.mixed(attributes)
         # Every inconsistent row is among the mixed ones, so the labels can be had without grouping the whole table.
-        mixed = superset or self.table
+        mixed = known_mixed or self.table
         mixed = mixed.mixed(attributes) if mixed.size else mixed
         labels = Labels(mixed, self.measure)
         self._labelled = labels.applied_to(self.table)
         return mixed if self._labelled is self.table else labels.applied_to(mixed).mixed(attributes)
 
     def expect(self, attributes: AttributeSet) -> None:
+        # Only for the labels, which are cheaper to find this way.
         if self._labelled is None:
             self.unsettled(attributes)
 
@@ -210,10 +212,10 @@ def _pairs_in_mixed_blocks(layout: Layout, stage: _Stage, most: int, rows: Candi
         "JOIN sorted_rows AS b ON a.candidate = b.candidate AND a.nth = b.nth AND a.place = b.place + 1 "
         "WHERE a.d <> b.d"
     )
-    # `keyed` is written twice, since as one step it would be stored, and it is as large as the table.
+    # `sliced` and `keyed` repeat one SELECT. As one step it would be stored, and it is as large as the table.
     return steps(
-        in_slice=f"{keyed} WHERE {in_slice(rows.keys, stage.start, stage.end)}",
-        mixed=mixed_blocks("in_slice", block, {"nth": nth}),
+        sliced=f"{keyed} WHERE {in_slice(rows.keys, stage.start, stage.end)}",
+        mixed=mixed_blocks("sliced", block, {"nth": nth}),
         keyed=keyed,
         sorted_rows=(
             f"SELECT keyed.candidate, nth, {words}, d, {place} AS place FROM keyed JOIN mixed "

@@ -2,7 +2,7 @@
 
 Searches do not compare the measures themselves, but losses. A loss is the distance of that count from what it would be
 if every block had one decision. It is a whole number, so comparisons are exact; it never rises as attributes are added;
-and it is a sum over blocks.
+and under equality it is a sum over blocks.
 """
 
 from collections.abc import Iterable, Sequence

@@ -93,11 +93,11 @@ class Tolerance(Relation):
         return steps(
             distinct_rows=distinct_rows,
             **self._copies("distinct_rows", attributes),
-            askers=f"SELECT DISTINCT {', '.join(self._words)}, {copy} FROM copies",
-            answers=f"SELECT {copy}, d, SUM(w) AS w FROM copies GROUP BY {copy}, d",
+            row_copies=f"SELECT DISTINCT {', '.join(self._words)}, {copy} FROM copies",
+            class_weights=f"SELECT {copy}, d, SUM(w) AS w FROM copies GROUP BY {copy}, d",
             result=(
                 f"SELECT {keys}, b.d, SUM(b.w) AS c, SUM(CASE WHEN {same_pattern} THEN b.w ELSE 0 END) AS own "
-                f"FROM askers AS a JOIN answers AS b ON {self._match(self._s)} GROUP BY {keys}, b.d"
+                f"FROM row_copies AS a JOIN class_weights AS b ON {self._match(self._s)} GROUP BY {keys}, b.d"
             ),
         )
 
@@ -163,7 +163,8 @@ class Tolerance(Relation):
             return "TRUE" if self.keys_only else "matches.d <> matches.other_d"
         possible = self.table.backend.materialize(self.neighbours(), "list each row's possible decisions")
         same_row = equal(prefixed("possible", self._words), prefixed("matches", self._words))
-        # Dependency cares only about rows that are certain. The other measure cares about any decision that is new.
+        # Under `dependency`, a match is harmless if the row is uncertain anyway: another decision is already possible.
+        # Under `decisions`, it is harmless if the other row's own decision is already possible.
         harmless = "possible.d <> matches.d" if self.measure is DEPENDENCY else "possible.d = matches.other_d"
         return (
             "matches.d <> matches.other_d AND "
@@ -204,8 +205,8 @@ class Tolerance(Relation):
         layout, words = self._layout, self._words
         masked = numbered("m", map(self._dialect.bit_and, self._s, layout.masks(attributes)))
         group = ", ".join([*self._p, *self._q, *masked, *([] if self.keys_only else ["d"])])
-        # Of the rows with one decision that match a row, the first and the last are enough: if all the attributes
-        # tell neither from it, they tell none of those between.
+        # Of the rows with one decision that match a row, the first and the last are enough. They are sorted by their
+        # shared values, so if both equal the row on all of those, so does every one between.
         ranks = {}
         for name, way in (("from_first", "ASC"), ("from_last", "DESC")):
             order = ", ".join(f"{column} {way}" for column in [*self._s, *words])

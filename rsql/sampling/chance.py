@@ -48,7 +48,7 @@ class Signal(NamedTuple):
     expected: float = 0  # the mean of what a random split removes
     variance: float = 0  # and its variance
     conflicts: float = 0  # the ordered pairs with different decisions that stay together
-    paired_rows: float = 0  # the rows that stay with another: all but one of each part
+    paired_rows: float = 0  # the rows that are left in a part with an earlier row: all but one of each part
 
     @property
     def z(self) -> float:

@@ -14,7 +14,7 @@ from rsql.sampling.samples import sample_of_size
 _WHOLE_UP_TO = 1.5  # times the size; a sample of a table so small would save less than it costs to draw
 _ENOUGH_PAIRED = 1 / 2  # of the size; with fewer rows that share a block, the sample is drawn again
 _LARGEST_SHARE = 1 / 2  # of the blocks; beyond it, taking them all costs about the same
-_OVERSIZED = 3  # times the size; a sample of blocks beyond it has caught a giant block
+_OVERSIZED = 3  # times the size; a sample of blocks beyond it has probably caught a giant block
 
 
 class Sampler:
@@ -23,11 +23,11 @@ class Sampler:
         self.size, self.seed, self.weighted = size, seed, weighted
         self._start(table, None)
 
-    def _start(self, table: CodedTable, narrowed_by: AttributeSet | None) -> None:
-        self.table = table  # the table given, or its rows in the mixed blocks of `_narrowed_by`
+    def _start(self, table: CodedTable, mixed_under: AttributeSet | None) -> None:
+        self.table = table  # the table given, or its rows in the mixed blocks of `_mixed_under`
         self.is_whole = table.size <= _WHOLE_UP_TO * self.size  # whether `rows` is all of `table`
         self.rows = table if self.is_whole else self._single_rows(table)
-        self._narrowed_by = narrowed_by
+        self._mixed_under = mixed_under
         self._share, self._by_blocks = self.size / max(table.size, 1), False
 
     @property
@@ -41,7 +41,7 @@ class Sampler:
         return table.sample_of_blocks(table.everything, self.size / table.size, self.seed)
 
     def refresh(self, attributes: AttributeSet, paired_rows: float) -> bool:
-        """Draws again if too few rows share a mixed block of `attributes`: `paired_rows` do. Returns whether it did."""
+        """Draws again if, under `attributes`, the sample has too few `paired_rows` (see `Signal`). True if it did."""
         if self.is_whole or paired_rows > _ENOUGH_PAIRED * self.size:
             return False
         while (share := self._next_share(paired_rows)) < _LARGEST_SHARE:
@@ -52,7 +52,7 @@ class Sampler:
                 self.rows = self._single_rows(rows) if rows.size > _OVERSIZED * self.size else rows
                 return True
             paired_rows = 0
-        if self._narrowed_by == attributes:
+        if self._mixed_under == attributes:
             return False
         self._start(self.table.mixed(attributes), attributes)
         return True

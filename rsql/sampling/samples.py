@@ -25,7 +25,7 @@ def sample_rows(table: CodedTable, share: float, seed: int, only: int | None = N
     if share >= 1:
         return table
     layout, dialect = table.layout, table.backend.dialect
-    # A table that was sampled by decision may be sampled again with the same seed.
+    # Even seeds for plain samples and odd for those by decision, so that one of each are independent.
     seed = 2 * seed + (only is not None)
     hashed = row_hash([*layout.words, "CAST(d AS BIGINT)"], seed)
     uniforms = {name: uniform("row_hash", 2 * seed + at, dialect.double_type) for at, name in enumerate("uv")}
@@ -63,7 +63,7 @@ def sample_of_size(table: CodedTable, size: int, seed: int) -> CodedTable:
 def balanced(table: CodedTable, seed: int) -> CodedTable:
     """With the commonest class cut down, so that a sample holds enough of the others; or the same table.
 
-    Sampling by decision leaves irrelevant columns irrelevant.
+    Rows are dropped by their decision alone, so a column that is independent of it stays so.
     """
     sizes = table.class_sizes()
     for commonest, size in sizes.most_common(1):

@@ -20,7 +20,8 @@ _STALE_BELOW = 1 / 2  # of the runners-up's gain at the last full scan; below it
 _RUNNER_UP_Z = 1 / 2  # of the critical z; an attribute's z often rises once others are chosen
 
 _PAIR_ATTRIBUTES = 150  # which make about 11,000 pairs, as many as one query can score on the smallest sample
-_NOMINEES = 8  # the pairs that go from the small sample to the larger; the true one is rarely ranked lower
+_PAIR_NEEDS = 1.5  # times the paired rows that one attribute needs, since a pair splits the blocks further
+_NOMINEES = 8  # the pairs that go from the small sample to the larger, since noise may hide the best
 # The chance of admitting an irrelevant pair. A pair brings in two attributes on thin evidence, so it is strict.
 _PAIR_LEVEL = 0.0002
 
@@ -31,11 +32,11 @@ class _Scored(NamedTuple):
 
 
 def significant_attributes(
-    sampler: Sampler, chosen: AttributeSet, level: float, least_gain: float = 0, take_finishers: bool = False
+    sampler: Sampler, chosen: AttributeSet, level: float, least_gain: float = 0, accept_if_no_conflicts: bool = False
 ) -> Iterator[int]:
     """Yields the attributes to add to `chosen`, in order. `level` is the chance that a step admits an irrelevant one.
 
-    With `take_finishers`, an attribute that leaves no conflict in the whole table is taken whatever its odds.
+    With `accept_if_no_conflicts`, an attribute that leaves no conflict in the whole table is taken whatever its odds.
     """
     backend, everything = sampler.table.backend, sampler.table.everything
     critical = critical_z(level, len(everything))
@@ -47,7 +48,7 @@ def significant_attributes(
         candidates = shortlist or list(everything - chosen)
         found = signals(sampler.rows, chosen, each_alone(candidates), sampler.weight)
         ranked = sorted(map(_Scored, candidates, found), key=lambda scored: -scored.signal.excess)
-        if take_finishers and sampler.is_whole and not all(signal.conflicts for signal in found):
+        if accept_if_no_conflicts and sampler.is_whole and not all(signal.conflicts for signal in found):
             passing = [scored for scored in ranked if not scored.signal.conflicts and scored.signal.expected]
         else:
             passing = [scored for scored in ranked if scored.signal.z > critical and scored.signal.gain >= least_gain]
@@ -95,8 +96,7 @@ def best_pair(sampler: Sampler, chosen: AttributeSet, among: AttributeSet, least
         # Half of what is affordable, since a pair has two keys to group by.
         small = Sampler(rows, affordable // 2, sampler.seed + 1)
         if chosen:
-            # A pair splits the blocks further than one attribute would, so more paired rows are needed.
-            small.refresh(chosen, paired_rows(small, chosen) / 1.5)
+            small.refresh(chosen, paired_rows(small, chosen) / _PAIR_NEEDS)
         z = dict(zip(pairs, (signal.z for signal in signals(small.rows, chosen, pairs)), strict=True))
         nominees = sorted(pairs, key=lambda pair: -z[pair])[:_NOMINEES]
     signal, pair = max(zip(signals(rows, chosen, nominees), nominees, strict=True), key=lambda scored: scored[0].z)

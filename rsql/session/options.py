@@ -88,7 +88,7 @@ class Options:
         """`given` has keys of `CallOptions`."""
         given = {name: value for name, value in given.items() if value is not None}
         if isinstance(path := given.get("cuts"), str | os.PathLike):
-            given["cuts"], labels = stored.cuts_and_labels(stored.load(path, "cuts"), os.fspath(path))
+            given["cuts"], labels = stored.load_cuts(path)
             given["labels"] = labels | dict(given.get("labels", {}))
         if "cuts" in given:
             given.setdefault("labels", {})

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rsql.binning.table import with_found_bins
 from rsql.engines.base import Backend
@@ -24,6 +24,9 @@ from rsql.sources.source import ReadOptions, Source
 # A filter that reads other data or the clock may pick other rows next time.
 _LIVE_FILTER = re.compile(r"(?i)\b(select|from|now|today|age\s*\(|\w*current_\w+|localtime\w*)\b")
 
+# "bin all" bins small integer codes too. "raw" is for a table that is only read, whose columns need no roles.
+Mode = Literal["usual", "bin all", "raw"]
+
 
 class _Prepared(NamedTuple):
     table: Prepared
@@ -35,7 +38,7 @@ class _Opened:
     source: Source
     kept: list[str] | None  # the temporary tables of a source that outlives the call
     reads: Reads
-    prepared: list[tuple[Preparation, str, _Prepared]] = field(default_factory=list)
+    prepared: list[tuple[Preparation, Mode, _Prepared]] = field(default_factory=list)
     current: bool = True  # whether its version has been looked at in this snapshot
 
 
@@ -44,13 +47,6 @@ class Origin:
 
     def __init__(self, given: object) -> None:
         self.given = given
-
-    @property
-    def is_fixed(self) -> bool:
-        """A frame, which is copied, or named files, whose changes show. Not a folder, glob, table or query."""
-        items = self.given if isinstance(self.given, list | tuple) else [self.given]
-        paths = [item for item in items if isinstance(item, str | os.PathLike) and item != "-"]
-        return all(os.path.exists(path) and not os.path.isdir(path) for path in paths)
 
 
 class Session:
@@ -147,7 +143,7 @@ class Session:
         with self.backend.lock, self.held(shared=False):
             return self._open(origin, read).source
 
-    def _prepare(self, opened: _Opened, options: Preparation, mode: str) -> _Prepared:
+    def _prepare(self, opened: _Opened, options: Preparation, mode: Mode) -> _Prepared:
         for known, known_mode, found in opened.prepared:
             if (known, known_mode) == (options, mode):
                 return found
@@ -163,8 +159,7 @@ class Session:
         return found
 
     @contextmanager
-    def job(self, origin: Origin, options: Options, mode: str = "usual") -> Iterator[Job]:
-        """`mode` is "usual", "bin all", or "raw" for a table that is only read."""
+    def job(self, origin: Origin, options: Options, mode: Mode = "usual") -> Iterator[Job]:
         backend = self.backend
         consulted = {Reads(frozenset([os.path.abspath(backend.path)] if backend.path else []))}
 

@@ -30,7 +30,7 @@ def prepared(case, ignore=()):
 
 def decoded(encoding, table, target, attributes):
     """The weight of each distinct row of a coded table: its values, and its target."""
-    rows = table.backend.query(f"SELECT {', '.join(table.layout.words)}, d, w FROM {table.relation}")
+    rows = table.backend.query(f"SELECT {', '.join(table.layout.words)}, d, w FROM {table.relation}", "test")
     values = encoding.values({tuple(row[:-2]) for row in rows}, attributes)
     shown, weights = target.decode([d for *_, d, _ in rows]), Counter()
     for *key, d, w in rows:

@@ -12,7 +12,7 @@ from rsql.queries.templates import FOLDER
 
 def test_an_engine_error_in_analyze_is_an_error(monkeypatch):
     def failing(search, _seed):
-        return search.table.backend.query("SELECT no_such_function(1)")
+        return search.table.backend.query("SELECT no_such_function(1)", "test")
 
     monkeypatch.setattr("rsql.commands.analyze.auto", failing)
     with rsql.table(pa.table({"a": [0, 1], "d": [0, 1]}), "d") as table, pytest.raises(RsqlError, match="no_such"):

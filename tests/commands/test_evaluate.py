@@ -21,7 +21,7 @@ def test_folds_are_stratified_disjoint_and_complete(monkeypatch):
 
     def watching(training, *rest):
         columns = {column.name: column.sql for column in training.rows.source.columns[:2]}
-        seen.append(set(training.backend.query(training.rows.select(columns))))
+        seen.append(set(training.backend.query(training.rows.select(columns), "test")))
         return learn(training, *rest)
 
     monkeypatch.setattr(evaluate, "learn", watching)

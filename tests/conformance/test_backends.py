@@ -34,7 +34,7 @@ def test_a_concurrent_writer_is_not_seen(engine, kind):
 def test_a_time_limit_cancels_on_the_server_and_the_scope_goes_on(engine, verb):
     with scoped(engine.target) as backend:
         assert backend.cancellable
-        kept = backend.materialize("SELECT 7 AS x")
+        kept = backend.materialize("SELECT 7 AS x", "test")
         with pytest.raises(TimeLimitError), backend.time_limit(0.4):
             list(getattr(backend, verb)(engine.endless_query, "test"))
         eventually(lambda: not engine.running())
@@ -49,9 +49,9 @@ def test_ctrl_c_cancels_on_the_server(engine):
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt), scoped(engine.target) as backend:
-            backend.materialize("SELECT 7 AS x")
+            backend.materialize("SELECT 7 AS x", "test")
             with as_soon_as(engine.running, lambda: os.kill(os.getpid(), signal.SIGINT)):
-                backend.query(engine.endless_query)
+                backend.query(engine.endless_query, "test")
     finally:
         signal.signal(signal.SIGINT, handler)
     eventually(lambda: not engine.running())
@@ -72,16 +72,16 @@ def test_bad_sql_is_an_input_error_of_one_line(engine, scopes):
             with pytest.raises(InputError, match="absent"), inner():
                 pinned = backend.pin("absent")
                 if scopes == "one each":  # a backend may leave it to the first query to find out
-                    backend.query(f"SELECT * FROM {pinned} AS s")
+                    backend.query(f"SELECT * FROM {pinned} AS s", "test")
 
 
 def test_dropping_one_table_keeps_the_others(engine):
     with scoped(engine.target) as backend:
-        first = backend.materialize("SELECT 1 AS x")
-        second = backend.materialize(f"SELECT x + 1 AS x FROM {first} -- a comment")
+        first = backend.materialize("SELECT 1 AS x", "test")
+        second = backend.materialize(f"SELECT x + 1 AS x FROM {first} -- a comment", "test")
         backend.drop(first)
         with backend.scope():
-            inner = backend.materialize("SELECT 5 AS x")
+            inner = backend.materialize("SELECT 5 AS x", "test")
         assert total(backend, second) == 2
         with pytest.raises(InputError):
             total(backend, inner)
@@ -90,7 +90,7 @@ def test_dropping_one_table_keeps_the_others(engine):
 def test_write_lasts_and_replaces_only_when_told(engine):
     name = fresh_name()
     with scoped(engine.target) as backend:
-        backend.write(f"SELECT * FROM {backend.materialize('SELECT 1 AS x')}", name, replace=False)
+        backend.write(f"SELECT * FROM {backend.materialize('SELECT 1 AS x', 'test')}", name, replace=False)
         with pytest.raises(InputError, match="already exists; add --replace"):
             backend.write("SELECT 2 AS x", name, replace=False)
     with scoped(engine.target) as backend:
@@ -130,7 +130,7 @@ def test_streams_keep_types_and_come_in_batches(engine):
     with scoped(engine.target) as backend:
         assert streamed(backend, f"SELECT * FROM {table} ORDER BY c0 NULLS LAST").equals(rows)
         assert streamed(backend, f"SELECT * FROM {table} WHERE c0 = 9").schema.equals(rows.schema)
-        sizes = [batch.num_rows for batch in backend.stream(f"SELECT * FROM {many}")]
+        sizes = [batch.num_rows for batch in backend.stream(f"SELECT * FROM {many}", "test")]
         assert sum(sizes) == 130_000 > max(sizes)
 
 
@@ -138,7 +138,7 @@ def test_streams_keep_types_and_come_in_batches(engine):
 def test_a_stream_can_be_abandoned(engine):
     many = engine.load(pa.table({"x": range(130_000)}))
     with scoped(engine.target) as backend, ExitStack() as on_failure:
-        abandoned = on_failure.enter_context(closing(backend.stream(f"SELECT * FROM {many}")))
+        abandoned = on_failure.enter_context(closing(backend.stream(f"SELECT * FROM {many}", "test")))
         next(batch for batch in abandoned if batch.num_rows)
         assert total(backend, many) == sum(range(130_000))
         on_failure.pop_all()

@@ -54,18 +54,18 @@ COLUMNS = [
 @pytest.fixture
 def backend(engine):
     with scoped(engine.target) as backend:
-        backend.query(engine.set_new_york_time)
+        backend.query(engine.set_new_york_time, "test")
         yield backend
-        backend.query(engine.reset_time_zone)
+        backend.query(engine.reset_time_zone, "test")
 
 
 def evaluate(backend, expressions):
-    [row] = backend.query("SELECT " + ", ".join(f"{sql} AS e{n}" for n, sql in enumerate(expressions)))
+    [row] = backend.query("SELECT " + ", ".join(f"{sql} AS e{n}" for n, sql in enumerate(expressions)), "test")
     return list(row)
 
 
 def group_sizes(backend, key, relation):
-    return sorted(n for (n,) in backend.query(f"SELECT count(*) FROM {relation} GROUP BY {key}"))
+    return sorted(n for (n,) in backend.query(f"SELECT count(*) FROM {relation} GROUP BY {key}", "test"))
 
 
 def test_literals_come_back_exactly(backend):
@@ -77,8 +77,8 @@ def test_awkward_names_are_quoted(engine, backend):
     names = ["select", 'a"b', "a`b", "a.b", "a b ", "${x}", "100%", "年龄", "a\\b", "it's"]
     table = engine.load(pa.table({name: [n] for n, name in enumerate(names)}))
     select = f"SELECT {', '.join(map(backend.dialect.identifier, names))} FROM {backend.pin(table)} AS s"
-    assert backend.query(select) == [tuple(range(len(names)))]
-    assert [name for name, _ in backend.describe(f"SELECT * FROM {backend.materialize(select)} AS s")] == names
+    assert backend.query(select, "test") == [tuple(range(len(names)))]
+    assert [name for name, _ in backend.describe(f"SELECT * FROM {backend.materialize(select, 'test')} AS s")] == names
 
 
 def test_comparable_values_of_each_kind_equal_their_literals(engine, backend):
@@ -88,13 +88,13 @@ def test_comparable_values_of_each_kind_equal_their_literals(engine, backend):
     keys = [dialect.comparable(f"c{n}", kind) for n, (kind, _, _) in enumerate(COLUMNS)]
     expected = [wanted or values.to_pylist() for _, values, wanted in COLUMNS]
     kinds = [kind for kind, _, _ in COLUMNS]
-    fetched = backend.query(f"SELECT {', '.join(map(dialect.exported, keys, kinds))} FROM {table} ORDER BY id")
+    fetched = backend.query(f"SELECT {', '.join(map(dialect.exported, keys, kinds))} FROM {table} ORDER BY id", "test")
     assert [tuple(map(dialect.imported, row, kinds)) for row in fetched] == list(zip(*expected, strict=True))
 
     options = [[value for value in values if value is not None] for values in expected]
     places = ", ".join(map(dialect.position, keys, options, kinds))
     wanted = [[0 if v is None else o.index(v) + 1 for v in vs] for vs, o in zip(expected, options, strict=True)]
-    assert backend.query(f"SELECT {places} FROM {table} ORDER BY id") == list(zip(*wanted, strict=True))
+    assert backend.query(f"SELECT {places} FROM {table} ORDER BY id", "test") == list(zip(*wanted, strict=True))
 
 
 def test_nan_groups_with_null_and_the_two_zeros_together(engine, backend):
@@ -102,18 +102,18 @@ def test_nan_groups_with_null_and_the_two_zeros_together(engine, backend):
     key = backend.dialect.comparable("x", "float")
     assert group_sizes(backend, key, table) == [1, 2, 3]
     place = backend.dialect.position(key, [0.0, 1.0, 2.0])
-    assert sorted(backend.query(f"SELECT {place} FROM {table}")) == [(0,), (0,), (0,), (1,), (1,), (2,)]
+    assert sorted(backend.query(f"SELECT {place} FROM {table}", "test")) == [(0,), (0,), (0,), (1,), (1,), (2,)]
 
 
 def test_text_is_exact_under_a_lax_collation(engine, backend):
     texts = ["a", "A", "a ", "B", "é", "\uff5e", "🙂"]
     lax = backend.materialize(
-        f"SELECT x COLLATE {engine.lax_collation} AS x FROM {engine.load(pa.table({'x': texts}))}"
+        f"SELECT x COLLATE {engine.lax_collation} AS x FROM {engine.load(pa.table({'x': texts}))}", "test"
     )
     assert backend.describe(f"SELECT * FROM {lax}") == [("x", "text")]
     assert max(group_sizes(backend, "x", lax)) > 1
     key = backend.dialect.comparable("x", "text")
-    found = backend.query(f"SELECT {key} AS k, {backend.dialect.position(key, texts)} FROM {lax} ORDER BY k")
+    found = backend.query(f"SELECT {key} AS k, {backend.dialect.position(key, texts)} FROM {lax} ORDER BY k", "test")
     assert found == sorted((text, at) for at, text in enumerate(texts, 1))
     assert group_sizes(backend, key, lax) == [1] * len(texts)
 
@@ -130,21 +130,21 @@ def test_nested_values_stay_apart(engine, backend):
 def test_other_values_compare_as_text(engine, backend):
     select = f"SELECT {engine.other_value} AS x"
     assert backend.describe(select) == [("x", "other")]
-    [(text,)] = backend.query(f"SELECT {backend.dialect.comparable('x', 'other')} FROM ({select}) AS s")
+    [(text,)] = backend.query(f"SELECT {backend.dialect.comparable('x', 'other')} FROM ({select}) AS s", "test")
     assert "1" in text
 
 
 def test_same_matches_null_with_null(engine, backend):
     table = engine.load(pa.table({"x": [1, None, 2], "y": ["a", None, None]}))
     on = backend.dialect.same(["l.x", "l.y"], ["r.x", "r.y"])
-    assert backend.query(f"SELECT count(*) FROM {table} AS l JOIN {table} AS r ON {on}") == [(3,)]
+    assert backend.query(f"SELECT count(*) FROM {table} AS l JOIN {table} AS r ON {on}", "test") == [(3,)]
 
 
 def test_constants_and_bit_operations(backend):
     dialect, left, right = backend.dialect, [0, 5, 2**63 - 1, -1, 7], [0, 3, 2**40, 1, -(2**63)]
     constants = dialect.constants("k", {"i": range(5), "a": left, "b": right})
     xor = dialect.xor("k.a", "k.b")
-    found = backend.query(f"SELECT {xor}, {dialect.bit_count(xor)} FROM {constants} ORDER BY i")
+    found = backend.query(f"SELECT {xor}, {dialect.bit_count(xor)} FROM {constants} ORDER BY i", "test")
     assert found == [(a ^ b, ((a ^ b) % 2**64).bit_count()) for a, b in zip(left, right, strict=True)]
 
 
@@ -157,7 +157,7 @@ def test_and_and_or_take_columns_and_numbers_and_stand_as_one_term(backend, meth
     words = backend.dialect.constants("k", {"a": [a for a, _ in rows], "b": [b for _, b in rows]})
     mask = 2**61 + 2**31 + 4
     terms = [combine("a"), combine("a", "b"), combine("a", 6), combine("a", "b", mask), f"1 + {combine('a', 'b')} - 2"]
-    assert backend.query(f"SELECT {', '.join(terms)} FROM {words} ORDER BY a, b") == [
+    assert backend.query(f"SELECT {', '.join(terms)} FROM {words} ORDER BY a, b", "test") == [
         (a, operation(a, b), operation(a, 6), operation(operation(a, b), mask), operation(a, b) - 1) for a, b in rows
     ]
 
@@ -179,7 +179,7 @@ def test_shifts_reach_every_bit_of_a_word_and_stand_as_one_term(backend, method,
     else:
         shifted = "CASE n " + " ".join(f"WHEN {n} THEN {shift('a', n)}" for n in steps) + " END"
     in_a_sum = f"1 + {shift(backend.dialect.bit_and('a', 7), 1)} - 2"
-    assert backend.query(f"SELECT {shifted}, {in_a_sum} FROM {words} ORDER BY a, n") == [
+    assert backend.query(f"SELECT {shifted}, {in_a_sum} FROM {words} ORDER BY a, n", "test") == [
         (operation(a, n), operation(a & 7, 1) - 1) for a, n in cases
     ]
 
@@ -201,6 +201,6 @@ def test_seconds_ignore_the_time_zone(backend):
 def test_digest_is_repeatable_and_mixes(engine, backend):
     table = engine.load(pa.table({"x": range(200), "y": [None, "a"] * 100}))
     select = f"SELECT x FROM {table} ORDER BY {backend.dialect.digest(['x', 'y'])}"
-    order = backend.query(select)
-    assert order == backend.query(select)
+    order = backend.query(select, "test")
+    assert order == backend.query(select, "test")
     assert 30 < sum(x < 100 for (x,) in order[:100]) < 70

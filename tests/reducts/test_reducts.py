@@ -173,7 +173,7 @@ def drawn(monkeypatch):
     def spy(*arguments):
         part = draw(*arguments)
         layout = part.layout
-        rows = part.backend.query(f"SELECT d, w, {', '.join(layout.words)} FROM {part.relation}")
+        rows = part.backend.query(f"SELECT d, w, {', '.join(layout.words)} FROM {part.relation}", "test")
         subtables.append(
             [
                 {"d": d, "w": w, **{NAMES[at]: layout.unpack(key, at) or None for at in range(len(layout.fields))}}

@@ -66,7 +66,7 @@ def test_a_rewritten_file_replaces_its_copy(tmp_path):
         for rows in range(1, 4):
             file.write_text(CONSISTENT + "3,x\n" * rows)
             assert table.measure().rows == 2 + rows
-        assert database.session.backend.query("SELECT COUNT(*) FROM duckdb_tables()") == [(1,)]
+        assert database.session.backend.query("SELECT COUNT(*) FROM duckdb_tables()", "test") == [(1,)]
 
 
 def test_a_kept_exception_does_not_break_the_next_call(fast_engine):

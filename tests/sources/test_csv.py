@@ -185,8 +185,8 @@ def test_wide_file(tmp_path, rows):
     with backend.scope():
         source = open_source(backend, path, ReadOptions())
         listed = ", ".join(source.columns[at].sql for at in (0, 1, 2, 599))
-        found = backend.query(f"SELECT {listed}, {source.cells.texts}[:3] FROM {source.relation} LIMIT 2")
-        ids = backend.query(f"SELECT count(DISTINCT {source.cells.row_id}) FROM {source.relation}")
+        found = backend.query(f"SELECT {listed}, {source.cells.texts}[:3] FROM {source.relation} LIMIT 2", "test")
+        ids = backend.query(f"SELECT count(DISTINCT {source.cells.row_id}) FROM {source.relation}", "test")
     assert [row[:4] for row in found] == [(1, None, None, "007"), (1, 2, "b", "8")]
     for row in found:
         assert tuple(source.cells.spellings[at][cell] for at, cell in enumerate(row[4])) == row[:3]

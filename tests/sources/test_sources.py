@@ -83,7 +83,7 @@ def test_nan_is_one_missing_value_from_every_source(tmp_path):
         with backend.scope():
             source = open_source(backend, given, ReadOptions())
             value = backend.dialect.comparable(source.columns[0].sql, source.columns[0].kind)
-            counts = backend.query(f"SELECT {value}, count(*) FROM {source.relation} GROUP BY 1")
+            counts = backend.query(f"SELECT {value}, count(*) FROM {source.relation} GROUP BY 1", "test")
         assert dict(counts) == {1.0: 1, None: 2}
 
 
@@ -123,7 +123,7 @@ def test_later_changes_to_a_frame_are_not_seen():
     with backend.scope():
         source = open_source(backend, frame, ReadOptions())
         frame.iloc[0, 0] = 9
-        assert backend.query(f"SELECT * FROM {source.relation}") == [(1,), (2,)]
+        assert backend.query(f"SELECT * FROM {source.relation}", "test") == [(1,), (2,)]
 
 
 def test_paths_tables_and_queries(tmp_path, monkeypatch):

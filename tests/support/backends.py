@@ -16,8 +16,8 @@ def scoped(target):
 
 
 def total(backend, relation):
-    return backend.query(f"SELECT sum(x) FROM {relation} AS s")[0][0]
+    return backend.query(f"SELECT sum(x) FROM {relation} AS s", "test")[0][0]
 
 
 def streamed(backend, select):
-    return pa.Table.from_batches(list(backend.stream(select)))
+    return pa.Table.from_batches(list(backend.stream(select, "test")))

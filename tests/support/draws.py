@@ -16,6 +16,8 @@ def draws(target, weights, copies, share, seeds=(0,), only=None):
         select = f"SELECT * FROM {backend.dialect.constants('given', columns)}"
         table, found = CodedTable.stored(backend, Layout([20], backend.dialect), select, sum(weights) * copies, ""), []
         for seed in seeds:
-            left = dict(backend.query(f"SELECT k0, w FROM {sample_rows(table, share, seed, only).relation} AS t"))
+            left = dict(
+                backend.query(f"SELECT k0, w FROM {sample_rows(table, share, seed, only).relation} AS t", "test")
+            )
             found += [[left.get(n, 0) for n in rows[at * copies : (at + 1) * copies]] for at in range(len(weights))]
         return found

@@ -30,7 +30,7 @@ def read(given: object, connection: Any = None, **options: Any) -> Read:
             comparable = (
                 backend.dialect.comparable(c.sql, c.kind) if c.kind == "instant" else c.sql for c in source.columns
             )
-            rows = backend.query(f"SELECT {', '.join(comparable)} FROM {source.relation} AS any_alias")
+            rows = backend.query(f"SELECT {', '.join(comparable)} FROM {source.relation} AS any_alias", "test")
             found = backend.describe(f"SELECT {', '.join(c.sql for c in source.columns)} FROM {source.relation} AS s")
         columns = {column.name: [row[at] for row in rows] for at, column in enumerate(source.columns)}
         for column, (_, kind) in zip(source.columns, found, strict=True):
@@ -39,7 +39,7 @@ def read(given: object, connection: Any = None, **options: Any) -> Read:
                 assert sorted(map(repr, column.values)) == sorted(map(repr, set(columns[column.name])))
         if source.standalone and "instant" not in [kind for _, kind in found]:
             names = ", ".join(c.standalone or backend.dialect.identifier(c.name) for c in source.columns)
-            assert backend.query(f"SELECT {names} FROM {source.standalone} AS s") == rows
+            assert backend.query(f"SELECT {names} FROM {source.standalone} AS s", "test") == rows
         return Read(source, columns)
     finally:
         backend.close()

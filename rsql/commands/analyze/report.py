@@ -12,7 +12,7 @@ from rsql.commands.rules import rule_grid
 from rsql.commands.significance import significance_picture
 from rsql.commands.witnesses import witness_grid
 from rsql.output.document import Grid, Text, count, percent
-from rsql.output.visuals import Part, Section, Sql, Table, Tile, Tiles, omitted
+from rsql.output.visuals import HtmlTable, Part, Section, Sql, Tile, Tiles, omitted
 from rsql.values.spelling import show
 from rsql.values.wording import listing, plural
 
@@ -167,7 +167,7 @@ def _rules(a: Findings) -> list[Part]:
     )
     return [
         Text(opening),
-        Table(rule_grid(shown), "cards", marked, keys),
+        HtmlTable(rule_grid(shown), "cards", marked, keys),
         *omitted(len(shown), len(a.rules), "rule"),
         Text(terms, "note"),
     ]
@@ -183,7 +183,7 @@ def _conflicts(a: Findings) -> list[Part]:
         for block in a.conflicts
     ]
     opening = "These rows are alike on every column, yet their outcomes differ. No choice of columns parts them."
-    return [Text(opening), Table(Grid(["rows", "outcomes", "all have"], rows), "cards")] if rows else []
+    return [Text(opening), HtmlTable(Grid(["rows", "outcomes", "all have"], rows), "cards")] if rows else []
 
 
 def _columns(a: Findings) -> list[Part]:

@@ -136,7 +136,7 @@ class DuckDBBackend(Backend):
                     self.connection.commit()
 
     @contextmanager
-    def statement(self, sql: str, purpose: str = "") -> Iterator[None]:
+    def statement(self, sql: str, purpose: str) -> Iterator[None]:
         with self._reporting_loss(), super().statement(sql, purpose):
             yield
 

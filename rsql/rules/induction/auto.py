@@ -39,17 +39,8 @@ class AutoRules(NamedTuple):
     prepared: Prepared  # the table, with the bins whose cuts the rules use
 
 
-def auto_rules(
-    prepared: Prepared,
-    refine: Sequence[str],
-    seed: int,
-    max_length: int,
-    min_support: int,
-    min_confidence: float,
-    wanted: Any,
-) -> AutoRules:
+def auto_rules(prepared: Prepared, limits: RuleLimits, *, refine: Sequence[str], seed: int, wanted: Any) -> AutoRules:
     """`refine` names the binned columns that may be cut finer. With a `wanted` decision, the rules are for it alone."""
-    limits = RuleLimits(max_length, min_support, min_confidence)
     try:
         encoding = Encoding(with_candidate_thresholds(prepared, refine))
         sizes = encoding.table.class_sizes()

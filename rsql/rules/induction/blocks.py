@@ -10,10 +10,8 @@ from rsql.coded.table import CodedTable, coded_row
 from rsql.errors import require
 from rsql.queries.steps import steps
 from rsql.queries.text import aliased
-from rsql.rules.induction.patterns import Pattern, PatternCounts, recount, spelled_out
+from rsql.rules.induction.patterns import Pattern, PatternCounts, recount
 from rsql.rules.models.rule import MAX_RULES
-
-__all__ = ["block_rules", "recount", "spelled_out"]
 
 _Counted = dict[Pattern, PatternCounts]
 

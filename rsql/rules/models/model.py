@@ -103,7 +103,10 @@ def _parse(document: dict[str, Any]) -> Model:
 
     def rule(entry: dict[str, Any]) -> Rule:
         support, matches = entry["support"], entry["matches"]
-        shares = [Fraction(entry[key]["numerator"], entry[key]["denominator"]) for key in Rule._fields[4:]]
+        shares = [
+            Fraction(entry[key]["numerator"], entry[key]["denominator"])
+            for key in ("confidence", "coverage", "strength", "lift")
+        ]
         require(0 < support <= matches and shares[0] == Fraction(support, matches), "a rule's counts disagree")
         require(isinstance(entry["conditions"], list), "bad conditions")
         return Rule(tuple(map(condition, entry["conditions"])), decision(entry["decision"]), support, matches, *shares)

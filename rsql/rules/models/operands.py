@@ -11,7 +11,8 @@ from rsql.sources.column import Column
 from rsql.values.kinds import DECIMALS, NUMBERS, Kind, saved_kind
 from rsql.values.missing import ALWAYS_MISSING, MISSING_WORDS
 
-_WRONG_ULPS = 4  # DuckDB rounds at each of up to four steps
+_WRONG_ULPS = 4  # DuckDB rounds up to four times when it turns a long decimal into a double
+_EXAMPLE_LENGTH = 40  # of a value in a message
 
 Operands = Mapping[str, tuple[str, Kind]]  # each attribute's comparable value, and the kind of that
 
@@ -33,10 +34,12 @@ def _require_only(rows: Rows, column: Column, learned: Kind, words: Sequence[str
     text = dialect.comparable(rows.raw(column), "text")
     allowed = ", ".join(map(dialect.string, (*words, *ALWAYS_MISSING, *MISSING_WORDS)))
     strays = [*rows.present([column]), f"LOWER(TRIM({text})) NOT IN ({allowed})"]
-    for (example,) in rows.backend.query(rows.select({"v": text}, only=strays) + " LIMIT 1"):
+    for (example,) in rows.backend.query(
+        rows.select({"v": text}, only=strays) + " LIMIT 1", "look for a value that the model cannot read"
+    ):
         raise InputError(
-            f"column {column.name!r} is {saved_kind(column.kind)} here, with values such as {example[:40]!r}, "
-            f"but the model learned it as {learned}"
+            f"column {column.name!r} is {saved_kind(column.kind)} here, "
+            f"with values such as {example[:_EXAMPLE_LENGTH]!r}, but the model learned it as {learned}"
         )
 
 

@@ -13,6 +13,8 @@ from rsql.rules.models.model import Model
 from rsql.rules.models.operands import Operands, operands
 from rsql.rules.models.rule import premise_sql
 
+_NAME_LENGTH = 40  # with a prefix and a number, within the 63 bytes of a name in PostgreSQL
+
 
 class NumberedRows(NamedTuple):
     origin: str  # FROM and WHERE clauses
@@ -25,7 +27,7 @@ def with_rule_numbers(model: Model, rows: Rows, read: Operands, only: Sequence[s
 
     def free_name(after: str) -> str:
         # Short and plain, so that it needs no quotes and no engine cuts it.
-        name = "rsql_" + re.sub(r"[^a-z0-9]+", "_", after.lower())[:40]
+        name = "rsql_" + re.sub(r"[^a-z0-9]+", "_", after.lower())[:_NAME_LENGTH]
         while name in taken:
             name += f"_{len(taken)}"
         taken.add(name)
@@ -72,9 +74,9 @@ def deployed(model: Model, rows: Rows) -> Select | str:
     dialect, rows = rows.dialect, replace(rows, where=None, weight=None, required=())
     numbered = with_rule_numbers(model, rows, operands(model, rows))
     outputs = _outputs(model, numbered.rule, dialect, abstain=False)
-    theirs = {name: sql for name, sql in rows.all_columns().items() if name not in model.decisions}
-    if any(name.casefold() in outputs for name in theirs):
+    input_columns = {name: sql for name, sql in rows.all_columns().items() if name not in model.decisions}
+    if any(name.casefold() in outputs for name in input_columns):
         # A star would give two columns one name, which a view refuses.
-        return Select.of(theirs, outputs, numbered.origin)
+        return Select.of(input_columns, outputs, numbered.origin)
     listed = "".join(f",\n  {sql} AS {dialect.identifier(name)}" for name, sql in outputs.items())
     return f"SELECT\n  {numbered.star}{listed}\n{numbered.origin}"

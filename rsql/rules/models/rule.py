@@ -9,7 +9,7 @@ from rsql.queries.dialect import Dialect
 from rsql.values import spelling
 from rsql.values.kinds import Kind
 
-MAX_RULES = 100_000
+MAX_RULES = 100_000  # their SQL is then over 10 MB, which engines barely parse
 OPERATORS = ("=", "!=", "in", "not in", "<", "<=", ">=")
 
 

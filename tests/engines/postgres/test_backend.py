@@ -45,12 +45,12 @@ def test_a_role_with_only_select(engine, reader, monkeypatch):
         open_backend(url)
     monkeypatch.setenv("PGPASSWORD", "letmein")
     with scoped(url) as backend:
-        relation = backend.materialize(f"SELECT * FROM {backend.pin(table)}")
+        relation = backend.materialize(f"SELECT * FROM {backend.pin(table)}", "test")
         engine.run(f"DELETE FROM {table}")
         assert relation.startswith("(") and total(backend, relation) == 6
         with pytest.raises(EngineError, match="permission denied"):
             backend.pin(private)
-        assert backend.query("SHOW application_name") == [("rsql",)]
+        assert backend.query("SHOW application_name", "test") == [("rsql",)]
 
 
 @pytest.mark.parametrize("autocommit", [False, True])
@@ -76,11 +76,11 @@ def test_a_borrowed_connection_is_left_as_found(engine, connection, autocommit, 
     with scoped(connection) as backend:
         pinned = backend.pin(table)
         engine.run(f"DELETE FROM {table}")
-        assert backend.query(f"SELECT max(x) / CAST(9 AS float), '%s' FROM {pinned}") == [(1 / 3, "%s")]
-        unfinished = backend.stream(f"SELECT * FROM {backend.materialize('SELECT 1 AS x')}")
+        assert backend.query(f"SELECT max(x) / CAST(9 AS float), '%s' FROM {pinned}", "test") == [(1 / 3, "%s")]
+        unfinished = backend.stream(f"SELECT * FROM {backend.materialize('SELECT 1 AS x', 'test')}", "test")
         next(unfinished)
         with pytest.raises(InputError):
-            backend.query("SELECT 1 / 0")
+            backend.query("SELECT 1 / 0", "test")
         if writes:
             backend.write("SELECT 1 AS x", name, replace=False)
     assert state() == before
@@ -94,7 +94,7 @@ def test_read_only_transactions(engine, connection):
     table = engine.load(THREE)
     connection.read_only = True
     with scoped(connection) as backend:
-        assert total(backend, backend.materialize(f"SELECT * FROM {backend.pin(table)}")) == 6
+        assert total(backend, backend.materialize(f"SELECT * FROM {backend.pin(table)}", "test")) == 6
         with pytest.raises(EngineError, match="read-only"):
             backend.write("SELECT 1", fresh_name(), replace=False)
     connection.execute("SELECT 1")
@@ -167,9 +167,9 @@ def test_a_killed_server_process(engine):
 
     with closing(open_backend(engine.target)) as backend:
         with pytest.raises(EngineError, match="lost the connection"), backend.scope():
-            backend.materialize("SELECT 1 AS x")
+            backend.materialize("SELECT 1 AS x", "test")
             with as_soon_as(engine.running, kill):
-                backend.query(engine.endless_query)
+                backend.query(engine.endless_query, "test")
         with pytest.raises(EngineError, match="lost the connection"), backend.scope():
             pass
     assert not engine.leftovers()

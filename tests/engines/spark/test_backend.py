@@ -39,9 +39,9 @@ def test_a_borrowed_session_is_left_as_found(spark_session, tmp_path):
         before = session.conf.getAll
         for target in (session, "spark:local[2]"):
             with scoped(target) as backend:
-                assert backend.query("SELECT " + backend.dialect.literal("\\'${x}")) == [("\\'${x}",)]
+                assert backend.query("SELECT " + backend.dialect.literal("\\'${x}"), "test") == [("\\'${x}",)]
                 with pytest.raises(RsqlError, match="OVERFLOW"):
-                    backend.query(f"SELECT x + {2**63 - 1} FROM {backend.parquet(str(tmp_path))}")
+                    backend.query(f"SELECT x + {2**63 - 1} FROM {backend.parquet(str(tmp_path))}", "test")
         assert session.conf.getAll == before
         assert session.getTags() == {"theirs"} and not session.sparkContext.getJobTags()
         assert cached.storageLevel.useMemory
@@ -74,7 +74,7 @@ def test_a_partitioned_table_is_pinned_without_a_copy(spark_engine):
     with scoped(spark_engine.target) as backend:
         pinned = backend.pin(name)
         spark_engine.run(f"INSERT INTO {name} VALUES (4, '01'), (5, 'new')")
-        assert backend.query(f"SELECT * FROM {pinned} ORDER BY x") == rows
+        assert backend.query(f"SELECT * FROM {pinned} ORDER BY x", "test") == rows
         assert not spark_engine.target.sparkContext._jsc.getPersistentRDDs()
 
 
@@ -124,16 +124,16 @@ def test_connect(spark_url):
             backend.write("SELECT id AS x FROM range(4)", "t", replace=False)
             with pytest.raises(InputError, match="already exists"):
                 backend.write("SELECT 1", "t", replace=False)
-            kept = backend.materialize(f"SELECT * FROM {backend.pin('t')}")
+            kept = backend.materialize(f"SELECT * FROM {backend.pin('t')}", "test")
             with pytest.raises(TimeLimitError), backend.time_limit(0.5):
-                backend.query(SparkEngine.endless_query)
+                backend.query(SparkEngine.endless_query, "test")
             with pytest.raises(InputError, match="absent"):
-                backend.query("SELECT absent")
+                backend.query("SELECT absent", "test")
             with pytest.raises(InputError, match="CAST_INVALID_INPUT"):
-                backend.query(f"SELECT CAST('a' || x AS INT) FROM {kept}")
+                backend.query(f"SELECT CAST('a' || x AS INT) FROM {kept}", "test")
             assert backend.describe(f"SELECT * FROM {kept}") == [("x", "integer")]
             assert streamed(backend, f"SELECT * FROM {kept} ORDER BY x")["x"].to_pylist() == [0, 1, 2, 3]
-        assert backend.query("SHOW VIEWS") == []
+        assert backend.query("SHOW VIEWS", "test") == []
         assert backend.session.conf.getAll == before
 
 
