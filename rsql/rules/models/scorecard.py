@@ -1,0 +1,23 @@
+"""A scorecard: a base, and rules that each add their points to it when they match."""
+
+from typing import Any, NamedTuple
+
+from rsql.rules.models.rule import Condition
+
+
+class ScoreRule(NamedTuple):
+    conditions: tuple[Condition, ...]
+    points: float
+    matches: int
+    decision: Any  # the class to whose sum the points go; None for a numeric outcome
+
+
+class Points(NamedTuple):
+    """With no classes, the one sum is the outcome's value. With two, it is the log-odds of the second.
+
+    With more, each class has a sum, and the probabilities are in proportion to their exponentials.
+    """
+
+    classes: tuple[Any, ...]
+    base: tuple[float, ...]  # for each sum
+    rules: tuple[ScoreRule, ...]

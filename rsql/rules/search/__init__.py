@@ -1,0 +1,1 @@
+"""The search for short rules that scorecards, segments and the repair of lists share."""

@@ -1,0 +1,134 @@
+"""The rows that a search for rules looks at: a sample, with each continuous column on a fine grid of round cuts.
+
+A few tens of thousands of rows show which rules there are. Their figures are then counted on the whole table. Where
+there are classes, the larger ones are cut down first, so that a rare class keeps all its rows.
+
+Putting every row of a large table on the grid would take longer than the search. So if the table has columns of many
+values, the sample is drawn from the raw rows, by a hash of those. Otherwise the table is coded, and sampled from there.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rsql.binning.histograms import Histogram, histograms
+from rsql.binning.rounding import roundest
+from rsql.binning.unsupervised import equal_frequency
+from rsql.coded.encoding import Encoding
+from rsql.coded.hashing import HASH_RANGE, row_hash
+from rsql.coded.table import CodedTable
+from rsql.coded.targets import Target
+from rsql.prepare.bins import Bins
+from rsql.prepare.counting import complete_rows
+from rsql.prepare.facts import MANY_VALUES, ColumnFacts
+from rsql.prepare.rows import Rows
+from rsql.prepare.table import Prepared
+from rsql.sampling.samples import sample_of_size, sample_rows
+from rsql.sources.column import Column
+from rsql.values.spelling import is_finite
+
+_GRID_CELLS = 63  # with missing, 6 bits. Boosted trees gain next to nothing from finer grids on noisy tables
+_WHOLE_UP_TO = 1.5  # times the size; a sample of a table so small would save less than it costs to draw
+_HASHED_COLUMNS = 4  # enough that few rows agree on them all
+_HASH_STEPS = 2**30  # a hashed column's range is cut into this many steps
+_TOLERANCE = 4  # standard deviations by which a fair sample's size may be off
+
+
+class SearchRows(NamedTuple):
+    encoding: Encoding  # on the grid
+    table: CodedTable
+
+
+def search_rows(
+    prepared: Prepared, continuous: Sequence[Column], target: Target, sizes: Mapping[int, int], size: int, seed: int
+) -> SearchRows:
+    """About `size` rows. `sizes` has the weight of each class, by its code; it is empty for a numeric target."""
+    if prepared.rows.count > _WHOLE_UP_TO * size:
+        drawn = _raw_sample(prepared, continuous, target, _shares(sizes, prepared.rows.total, size), sizes, seed)
+        if drawn:
+            grid = _grid(ColumnFacts(drawn), continuous)
+            encoding = Encoding(replace(prepared, rows=drawn).with_bins(grid), target)
+            return SearchRows(encoding, encoding.table)
+    encoding = Encoding(prepared.with_bins(_grid(prepared.facts, continuous)), target)
+    table = encoding.table
+    if table.size > _WHOLE_UP_TO * size:
+        shares = _shares(sizes, prepared.rows.total, size)
+        if shares.commonest < shares.others:
+            table = sample_rows(table, shares.commonest / shares.others, seed, only=shares.commonest_code)
+    if table.size > _WHOLE_UP_TO * size:
+        table = sample_of_size(table, size, seed)
+    return SearchRows(encoding, table)
+
+
+class _Shares(NamedTuple):
+    commonest_code: int | None
+    commonest: float  # the share of that class's rows to take
+    others: float
+
+
+def _shares(sizes: Mapping[int, int], total: int, size: int) -> _Shares:
+    """The commonest class fills what the others leave of the sample, but at least half of it."""
+    if not sizes:
+        return _Shares(None, size / total, size / total)
+    code = max(sizes, key=sizes.__getitem__)
+    rest = total - sizes[code]
+    if rest >= sizes[code]:
+        return _Shares(code, size / total, size / total)
+    taken = min(rest, size / 2)
+    return _Shares(code, min(1, (size - taken) / sizes[code]), taken / rest if rest else 1)
+
+
+def _raw_sample(
+    prepared: Prepared,
+    continuous: Sequence[Column],
+    target: Target,
+    shares: _Shares,
+    sizes: Mapping[int, int],
+    seed: int,
+) -> Rows | None:
+    """None unless a hash of a few columns gives a fair sample, which it does not if many rows agree on them."""
+    rows, facts, dialect = prepared.rows, prepared.facts, prepared.rows.dialect
+    keys: list[str] = []
+    for column, distinct, (low, high) in zip(
+        continuous, facts.distinct(continuous), facts.ranges(continuous), strict=True
+    ):
+        if distinct > MANY_VALUES and is_finite(low) and is_finite(high) and len(keys) < _HASHED_COLUMNS:
+            ends = (rows.comparable(column), rows.constant(low, column), rows.constant(high, column))
+            # Halved, so that the widest range of doubles cannot overflow.
+            value, start, end = (f"{dialect.as_double(sql, column.kind)} / 2" for sql in ends)
+            step = f"FLOOR(({value} - {start}) / NULLIF({end} - {start}, 0) * {_HASH_STEPS})"
+            keys.append(f"COALESCE(CAST({step} AS BIGINT), 0)")
+    code = target.code()
+    if not keys or code.joins:
+        return None
+    below = str(round(shares.others * HASH_RANGE))
+    if shares.commonest != shares.others:
+        fewer = round(shares.commonest * HASH_RANGE)
+        below = f"CASE WHEN {code.sql} = {shares.commonest_code} THEN {fewer} ELSE {below} END"
+    select = f"SELECT rsql_source.* {rows.origin(only=[f'{row_hash(keys, seed)} < {below}'])}"
+    source = replace(rows.source, relation=rows.backend.materialize(select, "sample rows"), cells=None)
+    drawn, _ = complete_rows(replace(rows, source=source), [])
+    commonest = sizes[shares.commonest_code] if shares.commonest_code is not None else 0
+    expected = commonest * shares.commonest + (rows.total - commonest) * shares.others
+    return drawn if abs(drawn.total - expected) <= _TOLERANCE * math.sqrt(expected) else None
+
+
+def _grid(facts: ColumnFacts, columns: Sequence[Column]) -> dict[str, Bins]:
+    found = histograms(facts, columns) if columns else []
+    return {h.column.name: Bins(h.fitted(_round_cuts(h)), h.column.kind, "frequency") for h in found}
+
+
+def _round_cuts(histogram: Histogram) -> Iterator[Any]:
+    """Near each quantile, the roundest value within half a cell of it."""
+    sizes = histogram.counts.sum(axis=1)
+    below, cell = np.concatenate([[0], np.cumsum(sizes)]), sizes.sum() / _GRID_CELLS
+    for boundary in equal_frequency(histogram.counts, _GRID_CELLS):
+        first = last = boundary
+        # A common value, such as 0 among amounts, is set apart exactly.
+        if len(sizes) > _GRID_CELLS and max(sizes[boundary - 1], sizes[boundary]) < cell:
+            first = max(1, int(np.searchsorted(below, below[boundary] - cell / 2)))
+            last = min(len(sizes) - 1, int(np.searchsorted(below, below[boundary] + cell / 2, "right")) - 1)
+        yield roundest(histogram.highs[first - 1], histogram.lows[last], histogram.column.kind)
