@@ -175,7 +175,7 @@ def test_shifts_reach_every_bit_of_a_word_and_stand_as_one_term(backend, method,
     cases = [(word, places) for word in WORDS for places in steps if operation(word, places) < 2**62]
     words = backend.dialect.constants("k", {"a": [a for a, _ in cases], "n": [n for _, n in cases]})
     if places_from == "column":
-        shifted = shift("a", "CAST(n AS INTEGER)")  # PostgreSQL shifts by no wider type
+        shifted = shift("a", "n")
     else:
         shifted = "CASE n " + " ".join(f"WHEN {n} THEN {shift('a', n)}" for n in steps) + " END"
     in_a_sum = f"1 + {shift(backend.dialect.bit_and('a', 7), 1)} - 2"

@@ -13,6 +13,11 @@ from rsql.values.times import OutOfRange
 _MOST_JOIN_KEYS = 50
 
 
+def _places(places: str | int) -> str | int:
+    """PostgreSQL shifts by no type wider than INTEGER."""
+    return places if isinstance(places, int) else f"CAST({places} AS INTEGER)"
+
+
 class Postgres(Dialect):
     name = "postgres"
     text_type = "TEXT"
@@ -69,6 +74,12 @@ class Postgres(Dialect):
         if len(left) > _MOST_JOIN_KEYS:
             left, right = ([f"ROW({', '.join(side)})"] for side in (left, right))
         return chained("AND", [f"ARRAY[{a}] = ARRAY[{b}]" for a, b in zip(left, right, strict=True)])
+
+    def shift_left(self, word: str, places: str | int) -> str:
+        return super().shift_left(word, _places(places))
+
+    def shift_right(self, word: str, places: str | int) -> str:
+        return super().shift_right(word, _places(places))
 
     def xor(self, left: str, right: str) -> str:
         return f"({left} # {right})"

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from rsql.coded.targets import Amount, Classes, Target
 from rsql.errors import require
@@ -65,11 +66,13 @@ def learn_scorecard(prepared: Prepared, request: Request) -> tuple[Points, bool]
         length=DEFAULT_LENGTH if request.max_length is None else request.max_length,
         share=request.min_support / prepared.rows.total,
     )
-    found = ScorecardSearch(sample, outcome.likelihood, limits).run()
-    with backend.overtime():
-        premises = [spelled_out(line.conjunction, sample.encoding) for line in found.lines]
-        premises = with_round_thresholds(prepared.rows, premises, [column.name for column in request.continuous])
-        beta, matches = _fitted_to_all_rows(prepared, outcome, sample, found, premises)
+    # The matrices are small. When another process has a core, BLAS's threads wait for each other, and take far longer.
+    with threadpool_limits(1, "blas"):
+        found = ScorecardSearch(sample, outcome.likelihood, limits).run()
+        with backend.overtime():
+            premises = [spelled_out(line.conjunction, sample.encoding) for line in found.lines]
+            premises = with_round_thresholds(prepared.rows, premises, [column.name for column in request.continuous])
+            beta, matches = _fitted_to_all_rows(prepared, outcome, sample, found, premises)
     return _as_points(outcome, found, premises, beta, matches, request.min_support), found.complete
 
 
@@ -126,12 +129,14 @@ def _fitted_to_all_rows(
         else total / sizes.sum()
     )
     outputs = np.array([line.output for line in found.lines])
-    pool = Pool(likelihood, design, outputs, np.zeros(len(outputs)), sums * scale)
+    # A true effect's gain grows in step with the rows. Prices that grow more slowly keep those, and drop the rest.
+    prices = found.prices * math.sqrt(total / sizes.sum())
+    pool = Pool(likelihood, design, outputs, prices, sums * scale)
     start = found.beta.copy()
     start[: likelihood.outputs] += likelihood.start(sums * scale) - likelihood.start(sums)
     fit = pool.fit(np.arange(len(outputs)), start)
     matches, gradient = _count(prepared, outcome, premises, outputs.tolist(), fit.beta.tolist())
-    return pool.stepped(fit, gradient), matches
+    return pool.pruned(fit, gradient), matches
 
 
 def _count(

@@ -6,9 +6,9 @@ all; each chosen rule; each chosen rule less one of its terms, so that a term ca
 not chosen but came close. The second query groups the rows by the rules and candidates that they match, and stepwise.py
 chooses among them.
 
-A rule's price grows with the logarithm of how many like it there were to pick from. That price is set for good
-predictions, and would let a few rules through on noise. So the scorecard as a whole must pass a stricter test: some
-rule, by itself, must beat chance after Bonferroni's correction.
+A rule's price is the logarithm of how many like it there were to pick from, with a discount on its first term. That
+price is set for good predictions, and would let a few rules through on noise. So the scorecard as a whole must pass a
+stricter test: some rule, by itself, must beat chance after Bonferroni's correction.
 """
 
 import math
@@ -29,7 +29,10 @@ from rsql.rules.search.refinements import CodeSums, Parent
 from rsql.rules.search.sample import SearchRows
 from rsql.sampling.likelihood_ratio import CHANCE_MARGIN
 
-_FIRST_PRICE, _FURTHER_PRICE = 0.6, 0.6
+# Most columns of a real table bear a little on its outcome, while most pairs of columns do not interact. So a rule's
+# first term pays only part of its price. The part was chosen on the tuning tables of benchmarks/public_tables.py.
+_DISCOUNT = 0.7
+_DISCOUNTED_CHOICES = 20  # for each attribute; picking one of many more values is paid for in full
 
 _ROUNDS = 12  # bounds the queries; a scorecard of 30 rules takes about eight
 _ROUNDS_TO_PASS = 3  # by when rules of three terms have been tried
@@ -63,6 +66,7 @@ class Line(NamedTuple):
 class Found(NamedTuple):
     lines: list[Line]  # the bases first
     beta: Array
+    prices: Array
     complete: bool
 
 
@@ -82,6 +86,7 @@ class ScorecardSearch:
             self._totals = patterns(self._table, [], likelihood.sums).sums
         self._lines, self._beta = list(self._bases), likelihood.start(self._totals)
         self._attributes = list(self._table.everything)
+        self._discounted = math.log(_DISCOUNTED_CHOICES * max(len(self._attributes), 1))
         self._runners_up: list[Line] = []
         self._last_refined: dict[object, int] = {}  # the round, by the parent's key
         self.evidence = -math.inf  # the most by which any one rule has beaten Bonferroni's correction, in nats
@@ -100,8 +105,8 @@ class ScorecardSearch:
                     break
             complete = True
         if self.evidence <= CHANCE_MARGIN:
-            return Found(self._bases, self._likelihood.start(self._totals), complete)
-        return Found(self._lines, self._beta, complete)
+            self._lines, self._beta = self._bases, self._likelihood.start(self._totals)
+        return Found(self._lines, self._beta, self._prices(self._lines), complete)
 
     # Nominating candidates.
 
@@ -149,12 +154,12 @@ class ScorecardSearch:
         gradient = f"g{output}" if replaces is None else f"g{output} + {self._points_sql(replaces)} * h{output}"
         return Parent(conjunction, test_sql(conjunction, self._table.layout), gradient, f"h{output}")
 
-    def _price(self, first: Array | float, further: Array | float) -> Array:
-        return np.asarray(_FIRST_PRICE * first + _FURTHER_PRICE * further)
+    def _price(self, conjunction: Conjunction) -> float:
+        choices = [term.log_choices for term in conjunction]
+        return sum(choices) - _DISCOUNT * min(*choices, self._discounted) if choices else 0
 
-    def _price_of(self, conjunction: Conjunction) -> float:
-        first = min((term.log_choices for term in conjunction), default=0)
-        return float(self._price(first, log_choices(conjunction) - first))
+    def _prices(self, lines: Sequence[Line]) -> Array:
+        return np.array([self._likelihood.price_factor * self._price(line.conjunction) for line in lines], float)
 
     def _candidates(self, origins: Sequence[_Origin]) -> list[Line]:
         parents = list(map(self._parent, origins))
@@ -164,11 +169,11 @@ class ScorecardSearch:
         is_chosen = np.array([[origin.line.key in chosen] for origin in origins])
         context = np.where(is_chosen, sums.sizes, sums.sizes[[origin.line.output for origin in origins]])
         mean = np.where(is_chosen, sums.amounts / context, 0)
-        inherited = np.array([[self._price_of(origin.line.conjunction)] for origin in origins])
+        inherited = np.array([[self._price(origin.line.conjunction)] for origin in origins])
 
         def net_gain(gradients: Array, curvatures: Array, choices: Array) -> Array:
             left = curvatures * np.maximum(1 - curvatures / context, 0)
-            price = inherited + np.where(inherited > 0, self._price(0, choices), self._price(choices, 0))
+            price = inherited + choices - (inherited == 0) * _DISCOUNT * np.minimum(choices, self._discounted)
             gain = (gradients - mean * curvatures) ** 2 / (2 * (left + ridge))
             # Of two sides that tell the same, the smaller makes the better rule: the base is then the usual case.
             return np.asarray(gain * (1 - _TIE_BREAK * curvatures / context) - price)
@@ -205,7 +210,7 @@ class ScorecardSearch:
             alone = likelihood.gains_alone(design[bases:], outputs[bases:], sums)
             self.evidence = max(self.evidence, float((alone - correction).max()))
 
-        prices = np.array([likelihood.price_factor * self._price_of(line.conjunction) for line in lines])
+        prices = self._prices(lines)
         prices[bases:][design[bases:] @ sizes < self._limits.share * sizes.sum()] = np.inf
         chosen = np.arange(len(self._lines))
         likelihood.rescale(design[chosen], self._beta, sums)

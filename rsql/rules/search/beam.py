@@ -27,6 +27,7 @@ _BEAM = 12  # a query's work grows with it; wider beams seldom found a better se
 _TERMS_PER_PARENT = 4  # so that one parent's children cannot fill the beam
 _LEADERS = 3  # whose terms are tried again
 _FINALISTS = 16  # with their shorter forms, about one word of flags
+_TRIFLE = 0.05  # a term that changes both the rows and the excess by less than this share is not worth reading
 _PRIOR_ROWS = 10  # a value seen in a few rows is sorted as if it had this many more at the usual rate
 
 
@@ -74,9 +75,11 @@ def best_segment(
         def is_real(cases: Array, rows: Array, choices: Array) -> NDArray[np.bool_]:
             # A first term is let off, since it may tell only together with a second.
             higher = cases * sums.sizes > sums.amounts * rows
-            return np.asarray(
-                higher & ((binomial_gain(cases, rows, sums.amounts, sums.sizes) > choices) | (inherited == 0))
+            trims = (rows > (1 - _TRIFLE) * sums.sizes) & (
+                goal.excess(cases, rows) < (1 + _TRIFLE) * goal.excess(sums.amounts, sums.sizes)
             )
+            beats_chance = binomial_gain(cases, rows, sums.amounts, sums.sizes) > choices
+            return np.asarray(higher & ~trims & (beats_chance | (inherited == 0)))
 
         def by_excess(cases: Array, rows: Array, choices: Array) -> Array:
             return np.where(is_real(cases, rows, choices) & goal.is_met(cases, rows), goal.excess(cases, rows), -np.inf)
