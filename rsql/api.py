@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from rsql.commands.core import Core
     from rsql.commands.discretize import Discretization
     from rsql.commands.evaluate import Evaluation
+    from rsql.commands.learning import Induction
+    from rsql.commands.lists import Rules
     from rsql.commands.measure import Measures
     from rsql.commands.partition import Partition
     from rsql.commands.predict import Predictions
     from rsql.commands.reduct import Reduct
     from rsql.commands.reducts import Reducts
-    from rsql.commands.rules import Rules
+    from rsql.commands.scorecard import Scorecard
     from rsql.commands.significance import Significance
     from rsql.rules.models.model import Model
 
@@ -125,6 +127,9 @@ class Table(_Closing):
 
     def _reduct_job(self, options: Mapping[str, Any]) -> AbstractContextManager[Job]:
         return self._session.job(self._source, self._options.updated(options).for_reducts())
+
+    def _learning_job(self, options: Mapping[str, Any], how: Induction) -> AbstractContextManager[Job]:
+        return self._session.job(self._source, how.preparing(self._options.updated(options)))
 
     @taking(CallOptions)
     def analyze(self, attributes: Columns | None = None, **options: Unpack[CallOptions]) -> Analysis:
@@ -307,10 +312,11 @@ class Table(_Closing):
         min_support: int = 1,
         min_confidence: float = 0,
         max_length: int | None = None,
+        max_rules: int | None = None,
         class_: Any = None,
         **options: Unpack[CallOptions],
-    ) -> Rules:
-        """Decision rules, in the order in which they are tried."""
+    ) -> Rules | Scorecard:
+        """A list of rules, in the order in which they are tried; a scorecard; or the segments for a `class_`."""
         from rsql.commands.learning import Induction
         from rsql.commands.rules import rules
 
@@ -322,21 +328,27 @@ class Table(_Closing):
             min_support=min_support,
             min_confidence=min_confidence,
             max_length=max_length,
+            max_rules=max_rules,
             class_=class_,
         )
-        with self._job(options) as job:
+        with self._learning_job(options, how) as job:
             return rules(job, how)
 
     @taking(CallOptions)
     def predict(
-        self, model: Rules | Model | str | os.PathLike[str], *, abstain: bool = False, **options: Unpack[CallOptions]
+        self,
+        model: Rules | Scorecard | Model | str | os.PathLike[str],
+        *,
+        abstain: bool = False,
+        class_: Any = None,
+        **options: Unpack[CallOptions],
     ) -> Predictions:
-        """Every row with its prediction, from rules or the path of a saved model."""
+        """Every row with its prediction, from rules or a saved model's path, and the probability of `class_`."""
         from rsql.commands.predict import model_and_files, predict
 
         loaded, files = model_and_files(model)
         with self._job({"text_columns": loaded.text_columns, **options}, "raw") as job:
-            return predict(job, loaded, files, abstain=abstain)
+            return predict(job, loaded, files, abstain=abstain, class_=class_)
 
     @taking(CallOptions)
     def evaluate(
@@ -351,6 +363,7 @@ class Table(_Closing):
         min_support: int = 1,
         min_confidence: float = 0,
         max_length: int | None = None,
+        max_rules: int | None = None,
         class_: Any = None,
         **options: Unpack[CallOptions],
     ) -> Evaluation:
@@ -366,9 +379,10 @@ class Table(_Closing):
             min_support=min_support,
             min_confidence=min_confidence,
             max_length=max_length,
+            max_rules=max_rules,
             class_=class_,
         )
-        with self._job(options) as job:
+        with self._learning_job(options, how) as job:
             return evaluate(job, how, folds=folds, test_source=test)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rsql.prepare.options import Preparation
-from rsql.prepare.roles import Role
+from rsql.prepare.roles import ANY_THRESHOLD, Role
 from rsql.prepare.table import Prepared
 from rsql.sources.column import Column
 from rsql.values.wording import plural
@@ -21,7 +21,10 @@ def with_found_bins(prepared: Prepared, options: Preparation) -> Prepared:
     prepared = _binned(prepared, decisions, unsupervised, options.bins)
     to_bin = {role.name for role in prepared.roles if role.role == "binned"}
     conditions = [a.column for a in prepared.conditions if a.name in to_bin and not a.bins]
-    return _with_bin_reasons(_binned(prepared, conditions, options.binning, options.bins))
+    if options.bins_conditions:
+        return _with_bin_reasons(_binned(prepared, conditions, options.binning, options.bins))
+    left = {column.name: Role(column.name, "condition", ANY_THRESHOLD) for column in conditions}
+    return _with_bin_reasons(replace(prepared, roles=tuple(left.get(role.name, role) for role in prepared.roles)))
 
 
 def _binned(prepared: Prepared, columns: Sequence[Column], method: str, bins: int | None) -> Prepared:

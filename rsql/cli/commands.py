@@ -85,7 +85,7 @@ def _rules(
     if save:
         result.save(save)
     if rows is not None:
-        return result.supporting(rows)
+        return result.matching(rows) if result.method == "scorecard" else result.supporting(rows)
     return result if exceptions is None else result.exceptions(exceptions)
 
 
@@ -149,11 +149,11 @@ _command(
 )
 _command(
     "rules",
-    "Decision rules, as text, data or SQL.",
+    "A list of rules, a scorecard or root causes, as text, data or SQL.",
     [
         *INDUCTION,
         option("--save", "Save the rules as a model for predict.", metavar="MODEL.json"),
-        option("--rows", "Show the rows that support this rule.", type=int, metavar="RULE"),
+        option("--rows", "Show the rows that support this rule, or match it in a scorecard.", type=int, metavar="RULE"),
         option("--exceptions", "Show the rows that contradict this rule.", type=int, metavar="RULE"),
         *SQL,
         *INTO,
@@ -165,6 +165,7 @@ _command(
     "Apply a saved model to a table.",
     [
         option("--model", "A file from rules --save.", metavar="MODEL.json", required=True),
+        option("--class class_", "The decision whose probability to give; default the rarer of two.", metavar="VALUE"),
         flag("--abstain", "Leave rows that no rule covers NULL."),
         *SQL,
         *INTO,

@@ -111,11 +111,16 @@ SEARCH = [
     columns("--keep", "Columns that must be in."),
 ]
 INDUCTION = [
-    choice("--method", "How to find rules; default auto.", ("auto", "reduct", "lem2")),
+    choice("--method", "How to find rules; default auto.", ("auto", "scorecard", "reduct", "lem2")),
     flag("--possible", "Also give the boundary's rules (reduct, lem2)."),
     flag("--shorten", "Drop needless conditions (reduct)."),
     option("--min-support", "The fewest rows that a rule must get right.", type=int),
     option("--min-confidence", "The least share that a rule must get right.", type=float),
     option("--max-length", "The most columns in a rule.", type=int),
-    option("--class class_", "Only the rules for this decision.", metavar="VALUE"),
+    option("--max-rules", "The most rules.", type=int),
+    option(
+        "--class class_",
+        "The decision to explain: its segments (auto), its odds (scorecard) or its rules.",
+        metavar="VALUE",
+    ),
 ]

@@ -1,27 +1,36 @@
 """From the class that a user names to the decision that they mean."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from rsql.coded.targets import Classes
-from rsql.errors import InputError, unknown
+from rsql.errors import InputError, require, unknown
 from rsql.prepare.table import Prepared
 from rsql.queries.text import equal, numbered
 from rsql.values import spelling
+from rsql.values.kinds import Kind
 
 MAX_CLASSES = 10_000  # each class is decoded and held in Python
+NO_CLASSES = "--class does not apply: the decision is a number, and has no classes"
 
 
 def find_class(prepared: Prepared, wanted: Any) -> Any:
     """The decision that a user means by a value, or by its text."""
     prepared.need_decision("--class")
+    require(not prepared.is_numeric, NO_CLASSES)
     classes = Classes.of(prepared)
     classes.require_at_most(MAX_CLASSES, "the limit is")
-    known = list(classes.decode(classes.sizes()).values())
-    several = len(prepared.decisions) > 1
+    kinds: dict[str, Kind] = {a.name: "text" if a.bins else a.column.kind for a in prepared.decisions}
+    return class_among(classes.decode(classes.sizes()).values(), kinds, wanted)
+
+
+def class_among(known: Collection[Any], kinds: Mapping[str, Kind], wanted: Any) -> Any:
+    """`kinds` are those of the decision columns."""
+    several = len(kinds) > 1
     parts = (wanted if isinstance(wanted, tuple | list) else str(wanted).split(",")) if several else [wanted]
     try:
-        pairs = zip(parts, prepared.decisions, strict=True)
-        typed = tuple(spelling.parse(part, "text" if a.bins else a.column.kind, a.name) for part, a in pairs)
+        pairs = zip(parts, kinds.items(), strict=True)
+        typed = tuple(spelling.parse(part, kind, name) for part, (name, kind) in pairs)
     except (InputError, ValueError):
         typed = ()
     for decision in known:

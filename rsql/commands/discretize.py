@@ -61,7 +61,7 @@ class Discretization(ResultWithRows):
         """Write the cuts as a file that `cuts=` reads."""
         document = {
             "format": "rsql-cuts",
-            "version": stored.VERSION,
+            "version": stored.CUTS_VERSION,
             "cuts": self.cuts,
             "labels": self.labels,
         }

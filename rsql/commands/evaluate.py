@@ -18,8 +18,8 @@ from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.text import aliased, numbered
 from rsql.rules.models.model import Model
-from rsql.rules.models.operands import empty_columns, operands, require_compatible
-from rsql.rules.models.prediction import with_rule_numbers
+from rsql.rules.models.operands import empty_columns, require_compatible
+from rsql.rules.models.prediction import apply_model
 from rsql.session.job import Job
 from rsql.sources.column import Column
 from rsql.sources.openers import open_source
@@ -172,9 +172,7 @@ def _tally(training: Prepared, model: Model, test: Rows) -> Counter[tuple[Any, i
     for attribute, learned in zip(decisions, training.decisions, strict=True):
         require_compatible(test, attribute.column, learned.column.kind)
     actual = numbered("d", map(test.value, decisions))
-    numbered_rows = with_rule_numbers(
-        model, test, operands(model, test, empty_columns(model, test)), test.present(a.column for a in decisions)
-    )
+    numbered_rows = apply_model(model, test, empty_columns(model, test), test.present(a.column for a in decisions))
     scored = f"SELECT {aliased({**actual, 'r': numbered_rows.rule, 'w': test.weight_sql})} {numbered_rows.origin}"
     outputs = [(alias, attribute.kind) for alias, attribute in zip(actual, decisions, strict=True)]
     found = test.fetch(

@@ -22,4 +22,11 @@ class Preparation:
     bins: int | None = None
     cuts: Mapping[str, Any] = field(default_factory=dict)
     labels: Mapping[str, Any] = field(default_factory=dict)
-    set_aside: bool = True  # whether the defaults may leave a column out; not an option of the user's
+    # The rest are set by commands, and are no options of the user's.
+    set_aside: bool = True  # whether the defaults may leave a column out
+    bins_conditions: bool = True  # if not, continuous conditions are left for each rule to cut
+    takes_number: bool = False  # whether a continuous decision is analyzed as a number, and not refused
+
+    @property
+    def bins_by_default(self) -> bool:
+        return self.binning == "auto" and self.bins is None

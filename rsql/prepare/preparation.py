@@ -15,7 +15,7 @@ from rsql.prepare.rows import Attribute, Rows
 from rsql.prepare.table import Prepared
 from rsql.sources.column import Column
 from rsql.sources.source import Source
-from rsql.values.kinds import ORDERED
+from rsql.values.kinds import NUMBERS, ORDERED
 
 MAX_COLUMNS = 20_000  # statements grow with the columns, so a wider table is refused before any is built
 
@@ -56,9 +56,11 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
     given = _given_bins(source, options)
     categories = {column.name for column in source.named(options.category)}
     binned = {*given, *_asked_to_bin(source, options, categories)}
-    for column in () if options.as_is else decisions:
-        if column.name not in categories:
-            _require_classes(facts, column, is_binned=column.name in binned)
+    unsettled = [column for column in decisions if not options.as_is and column.name not in categories]
+    may_be_number = len(decisions) == 1 and decisions[0].kind in NUMBERS and decisions[0].name not in binned
+    is_numeric = options.takes_number and may_be_number and any(defaults.is_continuous(facts, c) for c in unsettled)
+    for column in () if is_numeric else unsettled:
+        _require_classes(facts, column, column.name in binned, may_be_number)
 
     others = [column for column in source.columns if column.name not in roles]
     roles |= _condition_roles(facts, others, options, categories, binned)
@@ -83,6 +85,7 @@ def prepare(backend: Backend, source: Source, options: Preparation, bin_all: boo
         roles=tuple(roles[column.name] for column in source.columns),
         left_out=left_out,
         notices=tuple(notices),
+        is_numeric=is_numeric,
     ).with_bins(given)
 
 
@@ -94,13 +97,15 @@ def _asked_to_bin(source: Source, options: Preparation, categories: Collection[s
     return [column.name for column in columns]
 
 
-def _require_classes(facts: ColumnFacts, decision: Column, is_binned: bool) -> None:
+def _require_classes(facts: ColumnFacts, decision: Column, is_binned: bool, may_be_number: bool) -> None:
     """Refuses a decision whose values are too many to be classes."""
     name = decision.name
     if not is_binned and defaults.is_continuous(facts, decision):
         raise InputError(
             f"the decision {name!r} is continuous: cut it into classes with --cuts {name}=A,B "
             f"or --bin {name}, or take each value as a class with --category {name}"
+            + "; rules --method scorecard predicts it as a number"
+            * may_be_number
         )
     if defaults.is_scattered(facts, decision):
         raise InputError(

@@ -31,6 +31,7 @@ _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid|zip|zip_?code|post(al)?_?code)
 
 # Reasons for ignoring a column that are the user's own choice.
 IGNORED, NOT_CHOSEN = "--ignore", "not in --attributes"
+ANY_THRESHOLD = "continuous: cut where a rule needs it"  # the reason for a condition that was left without bins
 
 
 class Role(NamedTuple):

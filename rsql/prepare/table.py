@@ -26,6 +26,7 @@ class Prepared:
     roles: tuple[Role, ...]
     left_out: int
     notices: tuple[str, ...]
+    is_numeric: bool = False  # whether the decision is a number, and not a class
 
     @property
     def backend(self) -> Backend:

@@ -81,7 +81,7 @@ class Options:
         if how.decision:
             return self
         # --binning and --bins are about the columns in --bin, if it names any, and else about every continuous one.
-        bin_continuous = (how.binning != "auto" or how.bins is not None) and not how.bin
+        bin_continuous = not how.bins_by_default and not how.bin
         return replace(self, preparation=replace(how, as_is=how.as_is or not bin_continuous, set_aside=False))
 
     def updated(self, given: Mapping[str, Any]) -> "Options":

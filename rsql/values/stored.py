@@ -6,7 +6,8 @@ from typing import Any
 
 from rsql.errors import InputError, require
 
-VERSION = 1
+CUTS_VERSION = 1
+MODEL_FORMAT, MODEL_VERSION = "rsql-model", 2
 
 
 def load(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
@@ -20,9 +21,10 @@ def load(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"the {what} file {name} is damaged: {error}") from error
     require(isinstance(document, dict), f"{name} is not a {what} file")
-    version = document.get("version", VERSION)
+    version = document.get("version", 1)
     require(type(version) is int and version >= 1, f"the {what} file {name} is damaged: bad version")
-    require(version <= VERSION, f"{name} has format version {version}, newer than this rsql reads; upgrade rsql")
+    newest = MODEL_VERSION if document.get("format") == MODEL_FORMAT else CUTS_VERSION
+    require(version <= newest, f"{name} has format version {version}, newer than this rsql reads; upgrade rsql")
     return dict(document)
 
 

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pytest
 
 import rsql
-from rsql.rules.models.model import Model, load_model
+from rsql.rules.models.model import Model
 from rsql.rules.models.rule import Condition, Rule
+from rsql.rules.models.storage import load_model
 from tests.support.paths import FIXTURES
 from tests.support.rule_tables import METHODS, SHAPES, matches, opened, sample
 

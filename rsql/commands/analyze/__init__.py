@@ -13,7 +13,7 @@ from rsql.commands.analyze.findings import ConflictingBlock, Findings, Leak
 from rsql.commands.analyze.report import report_parts
 from rsql.commands.curves import curve_points
 from rsql.commands.discretize import bin_tables
-from rsql.commands.learning import Induction, learn
+from rsql.commands.learning import Induction, learn_rules
 from rsql.commands.measure import measures_of
 from rsql.commands.searches import named
 from rsql.commands.significance import significances
@@ -141,25 +141,32 @@ class _Analyst:
 
     def _rules(self) -> None:
         with self.prepared.backend.scope():
-            model, finished = learn(self.prepared, self.job.options, Induction())
+            model, finished = learn_rules(self.prepared, self.job.options, Induction())
         if not (finished or model.rules):
             self.prepared.backend.check_time()
-        self.found = replace(self.found, rules=model.rules, default=model.default, model=model)
+        self.found = replace(
+            self.found,
+            rules=model.rules,
+            default=model.default,
+            default_decides=model.default_decides,
+            default_right=model.default_right,
+            model=model,
+        )
         if not finished:
             self._cut_short("the rules are the best found in the time")
 
     def _leads(self) -> None:
         """A rare class may never be the best guess, and still have rows in which it is far likelier."""
-        rules, columns = self.found.rules, self.found.robust
-        if rules is None or not columns or len(self.found.classes) > _LEAD_CLASSES:
+        rules = self.found.rules
+        if rules is None or len(self.found.classes) > _LEAD_CLASSES:
             return
         for each in self.found.classes:
-            right = sum(rule.support for rule in rules if rule.decision == each.decision)
+            right = sum(rule.right for rule in rules if rule.decision == each.decision)
             if each.decision != self.found.default and right < _MOSTLY_MISSED * each.size:
+                how = Induction(max_rules=_LEADS_PER_CLASS)
                 with self.prepared.backend.scope():
-                    model, finished = learn(self.prepared, self.job.options, Induction(columns), each.decision)
-                broadest = sorted(model.rules, key=lambda rule: -rule.support)[:_LEADS_PER_CLASS]
-                self.found = replace(self.found, leads=(*self.found.leads, *broadest))
+                    model, finished = learn_rules(self.prepared, self.job.options, how, each.decision)
+                self.found = replace(self.found, leads=(*self.found.leads, *model.rules))
                 if not finished:
                     self.prepared.backend.check_time()
 

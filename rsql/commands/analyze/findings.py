@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from rsql.commands.core import core_sentence
 from rsql.commands.curves import CurvePoint
 from rsql.commands.discretize import Bin
+from rsql.commands.lists import no_rule_sentence, rule_grid
 from rsql.commands.measure import DecisionClass
-from rsql.commands.rules import rule_grid
 from rsql.commands.significance import AttributeSignificance
 from rsql.commands.witnesses import Witness
 from rsql.errors import InputError, without_passwords
@@ -20,7 +20,7 @@ from rsql.output.result import hidden
 from rsql.prepare.roles import Role
 from rsql.prepare.table import Prepared
 from rsql.queries.select import Select
-from rsql.rules.models.model import Model
+from rsql.rules.models.model import ListModel
 from rsql.rules.models.prediction import deployed
 from rsql.rules.models.rule import Rule
 from rsql.session import printable
@@ -66,11 +66,13 @@ class Findings(PrintableResult):
     leaks: tuple[Leak, ...] = ()
     rules: tuple[Rule, ...] | None = None
     default: Any = None
-    leads: tuple[Rule, ...] = ()  # where a class that the rules mostly miss is much likelier than usual
+    default_decides: int | None = None
+    default_right: int | None = None
+    leads: tuple[Rule, ...] = ()  # segments where a class that the rules mostly miss is much likelier than usual
     conflicts: tuple[ConflictingBlock, ...] = ()
     bins: Mapping[str, Sequence[Bin]] = field(default_factory=FrozenDict)
     cut_short: tuple[str, ...] = ()
-    model: Model | None = hidden()
+    model: ListModel | None = hidden()
     has_blocks: bool = hidden()  # if not, no part has a SQL form
 
     def grid(self) -> Grid:
@@ -153,16 +155,18 @@ class Findings(PrintableResult):
 
     def best_rules(self, most: int = 8) -> list[tuple[int, Rule]]:
         """For each class, the rules that are right about most rows beyond what chance would give."""
-        numbered = sorted(enumerate(self.rules or (), 1), key=lambda n: n[1].support * (1 / n[1].lift - 1))
+        numbered = sorted(
+            enumerate(self.rules or (), 1), key=lambda n: n[1].decides * n[1].confidence / n[1].lift - n[1].right
+        )
         per_class = max(1, min(3, most // max(len(self.classes), 1)))
         kept: list[tuple[int, Rule]] = []
         for number, rule in numbered:
-            rivals = [other.support for _, other in kept if other.decision == rule.decision]
+            rivals = [other.right for _, other in kept if other.decision == rule.decision]
             if (
-                rule.confidence >= 0.5
+                0 < rule.decides <= 2 * rule.right
                 and len(kept) < most
                 and len(rivals) < per_class
-                and 10 * rule.support >= max(rivals, default=0)
+                and 10 * rule.right >= max(rivals, default=0)
             ):
                 kept.append((number, rule))
         return sorted(kept, key=lambda n: order(n[1].decision))
@@ -172,13 +176,15 @@ class Findings(PrintableResult):
         lines = [*self.warnings(), self.caveat(), core, self.reduct_sentence(), self.robust_sentence()]
         lines = [*lines, *self.lead_sentences()] if self.conditions and len(self.classes) != 1 else []
         blocks: list[Block] = [Text(self.headline(), "heading"), *(Text(line) for line in lines if line)]
-        if best := self.best_rules():
+        if self.model and (best := self.best_rules()):
             blocks += [
                 Text(
                     f"The most useful rule{'s' * (len(best) > 1)} ({len(best)} of {len(self.rules or ()):,})", "heading"
                 ),
-                rule_grid(best),
+                rule_grid(self.model, best),
             ]
+        elif self.model and not self.rules and self.conditions and len(self.classes) > 1:
+            blocks.append(Text(no_rule_sentence(self.model)))
         return blocks + [Text(f"Cut short: {reason}.") for reason in self.cut_short]
 
     def select(self, table: Prepared) -> Select | str:

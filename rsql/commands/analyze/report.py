@@ -6,9 +6,9 @@ from rsql.commands.analyze.findings import Findings
 from rsql.commands.core import core_sentence
 from rsql.commands.curves import curve_picture
 from rsql.commands.discretize import bin_picture
+from rsql.commands.lists import no_rule_sentence, rule_grid
 from rsql.commands.measure import class_picture
 from rsql.commands.reducts import reduct_matrix
-from rsql.commands.rules import rule_grid
 from rsql.commands.significance import significance_picture
 from rsql.commands.witnesses import witness_grid
 from rsql.output.document import Grid, Text, count, percent
@@ -149,25 +149,27 @@ def _reducts(a: Findings) -> list[Part]:
 
 
 def _rules(a: Findings) -> list[Part]:
-    if a.rules is None:
+    if a.model is None:
         return []
     if not a.rules:
-        return [Text(f"No rule qualifies. The commonest outcome is {show(a.default)}.")]
+        return [Text(no_rule_sentence(a.model))]
     best = dict(a.best_rules())
     shown = sorted((dict(enumerate(a.rules[:_RULES], 1)) | best).items())
-    keys = [[n, None, None, r.support, float(r.confidence), float(r.coverage), float(r.lift)] for n, r in shown]
+    counts = [(number, rule.decides, rule.right) for number, rule in shown]
+    counts.append((len(a.rules) + 1, a.model.default_decides, a.model.default_right))
+    keys = [[number, None, None, decides, right, right / max(decides, 1)] for number, decides, right in counts]
     marked = [at for at, (n, _) in enumerate(shown) if n in best] if len(best) < len(shown) else []
     opening = (
-        f"{plural(len(a.rules), 'rule')}. The lowest-numbered that matches a row decides; with none, the "
-        f"outcome is {show(a.default)}.{' The most useful are shaded.' * bool(marked)}"
+        f"{plural(len(a.rules), 'rule')}. The lowest-numbered that matches a row decides it."
+        f"{' The most useful are shaded.' * bool(marked)}"
     )
     terms = (
-        "Support: the rows that a rule is right about. Confidence: their share of the rows that it matches. "
-        "Coverage: their share of the class. Lift: confidence over the class's share of all rows."
+        "Decides: the rows that match a rule and no earlier one. Right: those of them that have its outcome. "
+        "Accuracy: their share."
     )
     return [
         Text(opening),
-        HtmlTable(rule_grid(shown), "cards", marked, keys),
+        HtmlTable(rule_grid(a.model, shown), "cards", marked, keys),
         *omitted(len(shown), len(a.rules), "rule"),
         Text(terms, "note"),
     ]

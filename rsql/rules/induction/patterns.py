@@ -6,7 +6,7 @@ their attributes. So each row is masked once for each distinct set of attributes
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rsql.coded.attribute_sets import AttributeSet
 from rsql.coded.encoding import Encoding
@@ -14,6 +14,7 @@ from rsql.coded.layout import Key, Layout
 from rsql.coded.table import CodedTable
 from rsql.queries.steps import steps
 from rsql.queries.text import aliased, equal, prefixed
+from rsql.rules.models.counting import Decided
 from rsql.rules.models.rule import Condition, Rule, among, in_bins
 
 
@@ -85,15 +86,35 @@ def recount(table: CodedTable, patterns: Sequence[Pattern]) -> dict[Pattern, Pat
     return {patterns[at]: PatternCounts(int(support), int(matches)) for at, support, matches in found}
 
 
-def spelled_out(encoding: Encoding, counts: Mapping[Pattern, PatternCounts], sizes: Counter[int]) -> list[Rule]:
-    """The patterns as rules in the user's names and values. `sizes` are those of the classes."""
+def first_matches(
+    table: CodedTable, patterns: Sequence[Pattern], counts: Mapping[Pattern, PatternCounts]
+) -> list[Decided]:
+    """The rows of each class that match each pattern and no earlier one."""
+    own = [counts[pattern] for pattern in patterns]
+    # Certain patterns on the same attributes share no row, and have no exception.
+    if len({pattern.attributes for pattern in patterns}) <= 1 and all(c.support == c.matches for c in own):
+        return [(at, pattern.decision, own[at].support) for at, pattern in enumerate(patterns)]
+    cell = ", ".join([*table.layout.words, "d"])
+    counting = steps(
+        cells=f"SELECT {cell}, SUM(w) AS w FROM {table.relation} AS coded GROUP BY {cell}",
+        matched=matching(table.layout, "cells", patterns),
+        decided=f"SELECT MIN(pattern) AS place, d, MAX(w) AS w FROM matched GROUP BY {cell}",
+        result="SELECT place, d, SUM(w) FROM decided GROUP BY place, d",
+    )
+    found = table.backend.query(counting, "count the rows that each rule decides")
+    return [(at, decision, int(size)) for at, decision, size in found]
+
+
+def spelled_out(
+    encoding: Encoding, counts: Mapping[Pattern, PatternCounts], sizes: Counter[int], decisions: Mapping[int, Any]
+) -> list[Rule]:
+    """The patterns as rules in the user's names and values. `sizes` and `decisions` are those of the classes."""
     layout = encoding.layout
     used_codes = defaultdict(set)
     for pattern in counts:
         for attribute in pattern.attributes:
             used_codes[attribute].add(layout.unpack(pattern.key, attribute))
     equals = {attribute: _equalities(encoding, attribute, codes) for attribute, codes in used_codes.items()}
-    decisions = encoding.target.decode(sizes)
 
     rules = []
     for (attributes, key, decision), (support, matches) in counts.items():

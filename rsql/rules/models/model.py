@@ -1,29 +1,29 @@
-"""A rule model: what it holds, how it is saved, and how it is checked on loading."""
+"""The two kinds of model, and what both record of the table that they were learned from."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, get_args
+from typing import Any
 
-from rsql.errors import InputError, require
 from rsql.prepare.bins import Bins
-from rsql.rules.models.rule import MAX_RULES, OPERATORS, Condition, Rule
-from rsql.values import spelling, stored
-from rsql.values.kinds import ORDERED, Kind
+from rsql.rules.models.rule import Rule
+from rsql.rules.models.scorecard import ScoreRule
+from rsql.values.kinds import Kind
 
-FORMAT = "rsql-model"
-CONFLICTS = "first rule"  # of the rules that match a row, the earliest in the list decides
 BOOLEAN_WORDS = {False: ("false", "f", "no", "n"), True: ("true", "t", "yes", "y")}
 
+ClassCounts = Mapping[Any, int]  # rows by decision; a class with none is absent
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Model:
     columns: Mapping[str, Kind]  # those that the rules test
     decisions: Mapping[str, Kind]  # a binned decision is text: its labels
     bins: Mapping[str, Bins]
-    rules: tuple[Rule, ...]
-    default: Any
+    rules: tuple[Rule, ...] | tuple[ScoreRule, ...]
+    rows: int  # of the training table, by weight
+    classes: ClassCounts  # of the same; empty for a numeric outcome
+    class_: Any = None  # the class whose probability is given unless another is asked for
     # Text columns of yes and no, and their words. Most engines load such a column as BOOLEAN.
     flags: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # What the training file held that other loaders leave in the cells: marks for missing, and space around values.
@@ -41,82 +41,80 @@ class Model:
         listed = (item for value in found for item in (value if isinstance(value, tuple) else [value]))
         return [item for item in dict.fromkeys(listed) if item is not None]
 
-    def document(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "version": stored.VERSION,
-            "columns": self.columns,
-            "decisions": self.decisions,
-            "cuts": {name: bins.cuts for name, bins in self.bins.items()},
-            "labels": {name: bins.names for name, bins in self.bins.items() if bins.names},
-            "kinds": {name: bins.kind for name, bins in self.bins.items()},
-            "flags": self.flags,
-            **({"marks": self.marks} if self.marks else {}),
-            **({"padded": self.padded} if self.padded else {}),
-            "conflicts": CONFLICTS,
-            "default": self.default,
-            "rules": self.rules,
+
+@dataclass(frozen=True, kw_only=True)
+class ListModel(Model):
+    """The first rule that matches a row decides it; the default decides the rest."""
+
+    rules: tuple[Rule, ...]
+    default: Any
+    # The training rows that each rule decides, and last the default. None in a file of version 1, which lacks them.
+    decided: tuple[ClassCounts, ...] | None
+
+    @property
+    def default_decides(self) -> int:
+        return sum(self.decided[-1].values()) if self.decided else 0
+
+    @property
+    def default_right(self) -> int:
+        return self.decided[-1].get(self.default, 0) if self.decided else 0
+
+    @property
+    def beats_guessing(self) -> bool:
+        """Whether it gets more training rows right than always answering the commonest class."""
+        return sum(rule.right for rule in self.rules) + self.default_right > max(self.classes.values())
+
+    def confidences(self) -> list[Fraction | None]:
+        """For each rule, and last the default, the share of its decision among the rows that it decides."""
+        own = [Fraction(rule.right, rule.decides) if rule.decides else rule.confidence for rule in self.rules]
+        return [*own, self._default_share(self.default) if self.decided else None]
+
+    def shares(self, decision: Any) -> list[Fraction]:
+        """For each rule, and last the default, the share of a class among the rows that it decides."""
+        decided = self.decided or [{}] * len(self.rules)
+        own = [
+            Fraction(counts.get(decision, 0), rule.decides) if counts else self._share_of_matches(rule, decision)
+            for rule, counts in zip(self.rules, decided, strict=False)
+        ]
+        return [*own, self._default_share(decision)]
+
+    def _share_of_matches(self, rule: Rule, decision: Any) -> Fraction:
+        """For a rule with no decided rows to go by. Its exceptions are shared among the other classes by their size."""
+        if decision == rule.decision:
+            return rule.confidence
+        return (1 - rule.confidence) * self.classes[decision] / max(self.rows - self.classes[rule.decision], 1)
+
+    def _default_share(self, decision: Any) -> Fraction:
+        """If no training row is known to reach the default, the whole table stands for those that will."""
+        counts = self.decided[-1] if self.decided else self._left_by_rules()
+        if not counts:
+            return Fraction(self.classes[decision], self.rows)
+        return Fraction(counts.get(decision, 0)) / sum(counts.values())
+
+    def _left_by_rules(self) -> Mapping[Any, Fraction]:
+        """Each class's rows that no rule matches, if no two rules share a row. Empty if that is plainly untrue."""
+        left = {
+            decision: size - sum((r.matches * self._share_of_matches(r, decision) for r in self.rules), Fraction())
+            for decision, size in self.classes.items()
         }
+        is_plausible = min(left.values()) >= 0 and left[self.default] > 0 and sum(self.classes.values()) == self.rows
+        return left if is_plausible else {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorecardModel(Model):
+    """Every rule that matches a row adds its points to a base. See `Points` for what the sums mean."""
+
+    rules: tuple[ScoreRule, ...]
+    base: Mapping[Any, float]  # of each sum, by its class: one of two, each of several, or None for a number
+
+
+def rarer_of_two(classes: ClassCounts) -> Any:
+    """The later one if they are equal, as 1, true and yes are later than their opposites. None if there are more."""
+    return min(reversed(list(classes)), key=classes.__getitem__) if 0 < len(classes) <= 2 else None
 
 
 def flag_words(values: Collection[str]) -> tuple[str, ...]:
     """A column's values, those for false first, if each is a word for false or true."""
     found = tuple(value for words in BOOLEAN_WORDS.values() for value in values if value.lower() in words)
     return found if len(found) == len(values) else ()
-
-
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Every value is parsed into its column's type, and reaches SQL only as a quoted constant."""
-    document, name = stored.load(path, "model"), os.fspath(path)
-    require(document.get("format") == FORMAT and "version" in document, f"{name} is not an rsql model")
-    try:
-        return _parse(document)
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, InputError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"the model file {name} is damaged: {cause}") from error
-
-
-def _parse(document: dict[str, Any]) -> Model:
-    columns, decisions, kinds = (dict(document[key].items()) for key in ("columns", "decisions", "kinds"))
-    known = {*columns.values(), *decisions.values(), *kinds.values()} <= set(get_args(Kind))
-    require(known and bool(decisions), "bad column types")
-    require(document["conflicts"] == CONFLICTS, "unknown conflict resolution")
-    require(isinstance(document["rules"], list) and len(document["rules"]) <= MAX_RULES, "bad list of rules")
-
-    def scalar(value: Any, kind: Kind, name: str) -> Any:
-        require(isinstance(value, str | int | float), f"bad value for {name!r}")
-        return spelling.parse(value, kind, name)
-
-    def decision(value: Any) -> Any:
-        parts = zip(value if len(decisions) > 1 else [value], decisions.items(), strict=True)
-        parsed = tuple(scalar(part, kind, name) for part, (name, kind) in parts)
-        return parsed if len(decisions) > 1 else parsed[0]
-
-    def condition(entry: dict[str, Any]) -> Condition:
-        name, operator, value = entry["attribute"], entry["operator"], entry["value"]
-        require(operator in OPERATORS, f"unknown operator {operator!r}")
-        listed, kind = operator.endswith("in"), columns[name]
-        require(isinstance(value, list) == listed and value != [], f"bad value for {name!r}")
-        require(operator[0] not in "<>" or (value is not None and kind in ORDERED), f"bad range on {name!r}")
-        parsed = tuple(None if item is None else scalar(item, kind, name) for item in (value if listed else [value]))
-        return Condition(name, operator, parsed if listed else parsed[0])
-
-    def rule(entry: dict[str, Any]) -> Rule:
-        support, matches = entry["support"], entry["matches"]
-        shares = [
-            Fraction(entry[key]["numerator"], entry[key]["denominator"])
-            for key in ("confidence", "coverage", "strength", "lift")
-        ]
-        require(0 < support <= matches and shares[0] == Fraction(support, matches), "a rule's counts disagree")
-        require(isinstance(entry["conditions"], list), "bad conditions")
-        return Rule(tuple(map(condition, entry["conditions"])), decision(entry["decision"]), support, matches, *shares)
-
-    cuts, labels = stored.cuts_and_labels(document, "it")
-    bins = {name: Bins.given(name, kinds[name], listed, labels.get(name)) for name, listed in cuts.items()}
-    flags = {name: words for name, listed in document.get("flags", {}).items() if (words := flag_words(listed))}
-    require(len(flags) == len(document.get("flags", ())) and all(columns[n] == "text" for n in flags), "bad flags")
-    marks, padded = document.get("marks", {}), document.get("padded", [])
-    are_texts = all(isinstance(m, list) and all(isinstance(mark, str) for mark in m) for m in (*marks.values(), padded))
-    require(are_texts and {*marks, *padded} <= columns.keys(), "bad marks for missing values")
-    rules, marks = tuple(map(rule, document["rules"])), {name: tuple(listed) for name, listed in marks.items()}
-    return Model(columns, decisions, bins, rules, decision(document["default"]), flags, marks, tuple(padded))

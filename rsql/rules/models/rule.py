@@ -67,6 +67,9 @@ class Rule(NamedTuple):
     coverage: Fraction
     strength: Fraction
     lift: Fraction
+    # In a list: the rows that match it and no earlier rule, and how many of those have its decision.
+    decides: int = 0
+    right: int = 0
 
     @classmethod
     def counted(
@@ -83,10 +86,46 @@ class Rule(NamedTuple):
 
     @property
     def premise(self) -> str:
-        return " and ".join(map(str, self.conditions)) or "always"
+        return premise_text(self.conditions)
 
     def __str__(self) -> str:
         return f"{self.premise} → {spelling.show(self.decision)}"
+
+
+class SegmentRule(Rule):
+    """A rule for a class that is commoner than usual in its rows, with its figures under a segment's names too."""
+
+    FIGURES = ("rows", "rate", "overall_rate", "excess", "held_out_rate")
+    held_out_rate: float | None = None  # None if no held-out row matches
+
+    @classmethod
+    def of(cls, rule: Rule, held_out_rate: float | None) -> "SegmentRule":
+        segment = cls(*rule)
+        segment.held_out_rate = held_out_rate
+        return segment
+
+    @property
+    def rows(self) -> int:
+        return self.matches
+
+    @property
+    def rate(self) -> Fraction:
+        return self.confidence
+
+    @property
+    def overall_rate(self) -> Fraction:
+        return self.confidence / self.lift
+
+    @property
+    def excess(self) -> float:
+        return float(self.support - self.matches * self.overall_rate)
+
+    def _asdict(self) -> dict[str, Any]:
+        return super()._asdict() | {name: getattr(self, name) for name in self.FIGURES}
+
+
+def premise_text(conditions: Sequence[Condition]) -> str:
+    return " and ".join(map(str, conditions)) or "always"
 
 
 def premise_sql(conditions: Sequence[Condition], columns: Mapping[str, tuple[str, Kind]], dialect: Dialect) -> str:

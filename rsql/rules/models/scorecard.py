@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rsql.rules.models.rule import Condition
+from rsql.rules.models.rule import Condition, premise_text
 
 
 class ScoreRule(NamedTuple):
@@ -10,6 +10,13 @@ class ScoreRule(NamedTuple):
     points: float
     matches: int
     decision: Any  # the class to whose sum the points go; None for a numeric outcome
+
+    @property
+    def premise(self) -> str:
+        return premise_text(self.conditions)
+
+    def __str__(self) -> str:
+        return f"{self.premise} → {self.points:+}"
 
 
 class Points(NamedTuple):
