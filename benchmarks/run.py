@@ -7,6 +7,7 @@ import compileall
 import re
 import sys
 
+import noisy
 import quality
 import speed
 from harness import HERE
@@ -16,6 +17,8 @@ SECTIONS = {
     for section in (
         *(speed.reduct, speed.large, speed.postgres, speed.memory, speed.search, speed.binning, speed.rules),
         *(speed.analyze, speed.sweep, quality.recovery, quality.accuracy, quality.default_binning),
+        *(noisy.scorecards, noisy.numeric, noisy.case_recovery, noisy.coin_flips),
+        *(noisy.scorecard_speed, noisy.segments),
     )
 }
 

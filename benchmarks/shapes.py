@@ -1,6 +1,7 @@
 """Seeded tables of awkward shapes. Each has a decision that a few columns explain, with some noise."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -81,6 +82,19 @@ def mixed(rng: np.random.Generator, rows: int, first: int) -> Columns:
     }
 
 
+def risky(rng: np.random.Generator, rows: int, _: int) -> Columns:
+    """Twelve floats and eight categories. Four of the one and three of the other set the odds of a rare class."""
+    x = [rng.lognormal(size=rows) if at % 2 else rng.normal(size=rows) for at in range(12)]
+    kinds = [rng.integers(0, values, rows) for values in (2, 3, 4, 5, 8, 12, 20, 50)]
+    slopes = 0.6 * x[0] + 0.4 * np.log(x[1])
+    jumps = 1.2 * ((x[2] > 0.5) & (kinds[1] == 0)) + 0.8 * (x[3] > 3) - 0.7 * (kinds[3] == 2) + 0.6 * (kinds[6] < 4)
+    return {
+        **{f"x{at}": values for at, values in enumerate(x)},
+        **{f"kind{at}": _words("kind ", values) for at, values in enumerate(kinds)},
+        "decision": (rng.logistic(size=rows) < slopes + jumps - 3.5).astype(np.int32),
+    }
+
+
 # Each shape with its usual number of rows.
 SHAPES: dict[str, tuple[Maker, int]] = {
     "tiny": (mixed, 100),
@@ -93,9 +107,9 @@ SHAPES: dict[str, tuple[Maker, int]] = {
 }
 
 
-def shaped(name: str, make: Maker, rows: int) -> object:
+def shaped(name: str, make: Maker, rows: int, seed: int = SEED) -> Path:
     def chunks() -> Iterator[pa.Table]:
-        rng = np.random.default_rng(SEED)
+        rng = np.random.default_rng(seed)
         return (pa.table(make(rng, min(CHUNK_ROWS, rows - first), first)) for first in range(0, rows, CHUNK_ROWS))
 
     return generated(f"{name}-{rows}", chunks)
