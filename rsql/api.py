@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from rsql.commands.check import Check
     from rsql.commands.core import Core
     from rsql.commands.discretize import Discretization
-    from rsql.commands.evaluate import Evaluation
+    from rsql.commands.evaluate.results import Evaluation, NumericEvaluation
     from rsql.commands.learning import Induction
     from rsql.commands.lists import Rules
     from rsql.commands.measure import Measures
@@ -366,7 +366,7 @@ class Table(_Closing):
         max_rules: int | None = None,
         class_: Any = None,
         **options: Unpack[CallOptions],
-    ) -> Evaluation:
+    ) -> Evaluation | NumericEvaluation:
         """How well `rules` do in stratified folds, or on a `test` source."""
         from rsql.commands.evaluate import evaluate
         from rsql.commands.learning import Induction

@@ -54,7 +54,8 @@ def test_a_weight_counts_as_that_many_rows():
     rows = sample(1)
     with opened(rows, **SHAPES["as is"]) as table:
         result = table.evaluate(**LEM2, weight="w")
-    with opened([row for row in rows for _ in range(row["w"])], **SHAPES["as is"]) as table:
+    repeated = [{name: row[name] for name in row if name != "w"} for row in rows for _ in range(row["w"])]
+    with opened(repeated, decision="d", as_is=True, ignore=["e", "many", "x"]) as table:
         assert table.evaluate(**LEM2).confusion == result.confusion
 
 
