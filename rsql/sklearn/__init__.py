@@ -1,5 +1,11 @@
 """rsql in scikit-learn's pipelines."""
 
-from rsql.sklearn.estimators import Discretizer, ReductSelector, RuleClassifier
+try:
+    import sklearn  # noqa: F401
+except ImportError as error:
+    raise ImportError("rsql.sklearn needs scikit-learn: pip install '.[sklearn]' in a clone of rsql") from error
 
-__all__ = ["Discretizer", "ReductSelector", "RuleClassifier"]
+from rsql.sklearn.predictors import RuleClassifier, ScorecardClassifier, ScorecardRegressor
+from rsql.sklearn.transformers import Discretizer, ReductSelector
+
+__all__ = ["Discretizer", "ReductSelector", "RuleClassifier", "ScorecardClassifier", "ScorecardRegressor"]

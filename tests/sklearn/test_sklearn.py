@@ -19,11 +19,14 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rsql.sklearn import Discretizer, ReductSelector, RuleClassifier
+from rsql.sklearn import Discretizer, ReductSelector, RuleClassifier, ScorecardClassifier, ScorecardRegressor
+from tests.support.rule_tables import matches
 
 
 @pytest.mark.filterwarnings("ignore:No features were selected")
-@parametrize_with_checks([ReductSelector(), Discretizer(), RuleClassifier()])
+@parametrize_with_checks(
+    [ReductSelector(), Discretizer(), RuleClassifier(), ScorecardClassifier(), ScorecardRegressor()]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -157,3 +160,64 @@ def test_the_selector_changes_no_value(library):
     selector = ReductSelector("greedy").fit(frame, [0, 1, 2, 3] * 5)
     assert [str(value) for value in selector.transform(frame)[1]] == ["0.1", str(2**60 + 1)]
     assert selector.set_output(transform=library.__name__).transform(frame).equals(frame)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_a_scorecard_uses_a_perfect_feature_of_any_type(name):
+    classifier = pickle.loads(pickle.dumps(ScorecardClassifier().fit(INPUTS[name], LATE)))
+    regressor = pickle.loads(pickle.dumps(ScorecardRegressor().fit(INPUTS[name], 10 * LATE)))
+    for rows in (slice(None), slice(59, 60)):
+        assert list(classifier.predict(INPUTS[name][rows])) == list(LATE[rows])
+        np.testing.assert_allclose(regressor.predict(INPUTS[name][rows]), 10 * LATE[rows], atol=0.5)
+
+
+def noisy_classes(count):
+    """Labels whose order as text is not their order as numbers."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=900), "plan": random.choice(["basic", "pro"], 900)})
+    score = frame.x + (frame.plan == "pro") + random.normal(0, 0.5, 900)
+    return frame, np.array([9, 10, 100])[np.digitize(score, [0, 1.5][: count - 1])]
+
+
+def points_of(scorecard, frame, decision):
+    own = [rule for rule in scorecard.rules_ if rule.decision == decision]
+    return np.array([sum(r.points for r in own if matches(r.conditions, row)) for row in frame.to_dict("records")])
+
+
+def test_two_classes_are_scored_by_the_log_odds_of_the_second():
+    frame, outcome = noisy_classes(2)
+    fitted = ScorecardClassifier().fit(frame, outcome)
+    scores = fitted.base_ + points_of(fitted, frame, "10")
+    assert fitted.rules_
+    np.testing.assert_allclose(fitted.decision_function(frame), scores, atol=1e-9)
+    np.testing.assert_allclose(fitted.predict_proba(frame)[:, 1], 1 / (1 + np.exp(-scores)))
+
+
+def test_several_classes_have_a_sum_each():
+    frame, outcome = noisy_classes(3)
+    fitted = ScorecardClassifier().fit(frame, outcome)
+    odds = np.exp(fitted.base_ + np.column_stack([points_of(fitted, frame, str(label)) for label in fitted.classes_]))
+    np.testing.assert_allclose(fitted.predict_proba(frame), odds / odds.sum(axis=1, keepdims=True))
+
+
+def test_a_regressor_takes_a_few_whole_numbers_as_amounts():
+    frame, outcome = noisy_classes(3)
+    fitted = ScorecardRegressor().fit(frame, outcome)
+    np.testing.assert_allclose(fitted.predict(frame), fitted.base_ + points_of(fitted, frame, None))
+    assert fitted.score(frame, outcome) > 0.4
+
+
+def test_a_list_s_probabilities_are_the_shares_of_the_rows_that_each_rule_decides():
+    frame, outcome = noisy_classes(3)
+    fitted = RuleClassifier().fit(frame, outcome)
+    first = [
+        next((at for at, rule in enumerate(fitted.rules_) if matches(rule.conditions, row)), -1)
+        for row in frame.to_dict("records")
+    ]
+    np.testing.assert_allclose(fitted.predict_proba(frame), pd.get_dummies(outcome).groupby(first).transform("mean"))
+
+
+@pytest.mark.parametrize("estimator", [RuleClassifier(), ScorecardClassifier()], ids=str)
+def test_the_prediction_has_the_highest_probability_in_a_tie(estimator):
+    fitted = clone(estimator).fit([[0]] * 4, [9, 10, 9, 10])
+    assert fitted.classes_[fitted.predict_proba([[0]]).argmax()] == fitted.predict([[0]])[0]
