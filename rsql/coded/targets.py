@@ -14,6 +14,7 @@ from rsql.queries.steps import steps
 from rsql.sources.column import Column
 
 _INTEGER_BITS = 31  # a narrower d makes smaller hash tables
+_AMOUNT_STEPS = 2**30  # nine digits, and the square still fits a BIGINT
 
 
 class Target(ABC):
@@ -44,13 +45,23 @@ class Concept(Target):
 
 
 class Amount(Target):
-    """A number, as a double."""
+    """A number from `low` to `high`, as whole steps above `low`.
 
-    def __init__(self, rows: Rows, column: Column) -> None:
-        self.rows, self.column = rows, column
+    Whole numbers can be hashed for a sample, and their sums do not depend on the order of the rows.
+    """
+
+    def __init__(self, rows: Rows, column: Column, low: float, high: float) -> None:
+        self.rows, self.column, self.low = rows, column, low
+        self.step = (high - low) / _AMOUNT_STEPS or 1.0
 
     def code(self) -> Expression:
-        return Expression(self.rows.dialect.as_double(self.rows.comparable(self.column), self.column.kind))
+        dialect = self.rows.dialect
+        number = dialect.as_double(self.rows.comparable(self.column), self.column.kind)
+        above = f"{number} - {dialect.literal(self.low)}"
+        return Expression(f"CAST(FLOOR(({above}) / {dialect.literal(self.step)} + 0.5) AS BIGINT)")
+
+    def decode(self, codes: Collection[int]) -> dict[int, float]:
+        return {code: self.low + code * self.step for code in codes}
 
 
 class Classes(Target):

@@ -89,13 +89,15 @@ def test_a_concept_is_one_where_it_holds_and_zero_where_it_is_false_or_unknown()
     ],
     ids=["float", "integer", "float32"],
 )
-def test_an_amount_is_the_number_as_a_double(amounts):
+def test_an_amount_is_in_whole_steps_from_its_least_value(amounts):
     case = Case({"a": [0, 0, 0, 1, 0, None], "amount": amounts}, ["a"], ())
-    wanted = list(map(present, amounts.to_pylist()))
+    wanted = sorted(amount for amount in map(present, amounts.to_pylist()) if amount is not None)
     with prepared(case, ignore=("amount",)) as table:
-        found = coded_rows(table, Amount(table.rows, table.rows.source.column("amount")))
-    assert found == expected_rows(case.oracle, lambda row: wanted[row.id])
-    assert {type(amount) for _, amount in found} == {float, type(None)}
+        target = Amount(table.rows, table.rows.source.column("amount"), float(wanted[0]), float(wanted[-1]))
+        codes = [code for (code,) in table.backend.query(table.rows.select({"d": target.code().sql}), "test")]
+    codes = sorted(code for code in codes if code is not None)
+    assert (codes[0], codes[-1]) == (0, 2**30)
+    assert list(map(target.decode(codes).get, codes)) == pytest.approx(wanted, abs=target.step)
 
 
 @pytest.mark.parametrize(("shape", "target"), [("keys", None), ("weights", NoTarget())])

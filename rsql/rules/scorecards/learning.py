@@ -94,21 +94,14 @@ def _number(prepared: Prepared) -> _Outcome:
         max(-low, high) < 1e150,
         f"the decision {column.name!r} has infinite or huge values; leave them out with --where",
     )
-    target, middle = Amount(rows, column), float(low) / 2 + float(high) / 2
-    # In whole steps, so that the sums do not depend on the order of the rows. These two need only be roughly right.
-    step, literal = (float(high) - float(low)) / 2**30 or 1.0, rows.dialect.literal
-    wide = rows.dialect.wide_type
-    amounts = {
-        "x": f"CAST(FLOOR(({target.code().sql} - {literal(middle)}) / {literal(step)}) AS BIGINT)",
-        "w": rows.weight_sql,
-    }
+    target, wide = Amount(rows, column, float(low), float(high)), rows.dialect.wide_type
     select = steps(
-        amounts=rows.select(amounts),
-        result=f"SELECT SUM(CAST(x AS {wide}) * w), SUM(CAST(x * x AS {wide}) * w) FROM amounts",
+        amounts=rows.select({"d": target.code().sql, "w": rows.weight_sql}),
+        result=f"SELECT SUM(CAST(d AS {wide}) * w), SUM(CAST(d * d AS {wide}) * w) FROM amounts",
     )
     [(total, squares)] = rows.backend.query(select, "take the decision's mean and spread")
     spread = math.sqrt(int(squares) * rows.total - int(total) ** 2) / rows.total
-    likelihood = Gaussian(middle + step * int(total) / rows.total, step * spread or 1.0, rows.dialect)
+    likelihood = Gaussian(int(total) / rows.total, spread or 1.0, rows.dialect)
     return _Outcome(target, likelihood, {}, ())
 
 
@@ -169,10 +162,11 @@ def _as_points(
     outcome: _Outcome, found: Found, premises: Sequence[Premise], beta: Array, matches: Sequence[int], min_support: int
 ) -> Points:
     likelihood, places, bases = outcome.likelihood, _LOG_ODDS_PLACES, outcome.likelihood.outputs
-    if isinstance(likelihood, Gaussian):
-        beta = beta * likelihood.deviation + likelihood.mean * (np.arange(len(beta)) == 0)
+    if isinstance(likelihood, Gaussian) and isinstance(target := outcome.target, Amount):
+        mean, deviation = target.low + likelihood.mean * target.step, likelihood.deviation * target.step
+        beta = beta * deviation + mean * (np.arange(len(beta)) == 0)
         # What the scorecard leaves unexplained sets the precision, so that an exact one keeps its digits.
-        places = _SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(likelihood.deviation * math.sqrt(likelihood.variance)))
+        places = _SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(deviation * math.sqrt(likelihood.variance)))
     points = [round(value, places) + 0.0 for value in beta.tolist()]
     decisions = outcome.classes[-bases:] or (None,)
     rules = [

@@ -33,6 +33,9 @@ from rsql.sampling.likelihood_ratio import CHANCE_MARGIN
 # first term pays only part of its price. The part was chosen on the tuning tables of benchmarks/public_tables.py.
 _DISCOUNT = 0.7
 _DISCOUNTED_CHOICES = 20  # for each attribute; picking one of many more values is paid for in full
+# The discount is for a rule that is uncertain but may matter. So a rule must either explain this share of the outcome's
+# log-likelihood, or beat chance with half the usual margin. That keeps trifles on noise out of a large table's rules.
+_LEAST_SHARE_EXPLAINED = 0.001
 
 _ROUNDS = 12  # bounds the queries; a scorecard of 30 rules takes about eight
 _ROUNDS_TO_PASS = 3  # by when rules of three terms have been tried
@@ -85,6 +88,9 @@ class ScorecardSearch:
         with self._table.backend.overtime():
             self._totals = patterns(self._table, [], likelihood.sums).sums
         self._lines, self._beta = list(self._bases), likelihood.start(self._totals)
+        ones, outputs = np.ones((likelihood.outputs, 1)), np.arange(likelihood.outputs)
+        with_no_rule = likelihood.derivatives(ones, outputs, self._beta, self._totals).log_likelihood
+        self._worthwhile = -_LEAST_SHARE_EXPLAINED * with_no_rule
         self._attributes = list(self._table.everything)
         self._discounted = math.log(_DISCOUNTED_CHOICES * max(len(self._attributes), 1))
         self._runners_up: list[Line] = []
@@ -159,7 +165,11 @@ class ScorecardSearch:
         return sum(choices) - _DISCOUNT * min(*choices, self._discounted) if choices else 0
 
     def _prices(self, lines: Sequence[Line]) -> Array:
-        return np.array([self._likelihood.price_factor * self._price(line.conjunction) for line in lines], float)
+        def price(conjunction: Conjunction) -> float:
+            least = min(self._worthwhile, log_choices(conjunction) + CHANCE_MARGIN / 2)
+            return max(self._likelihood.price_factor * self._price(conjunction), least) if conjunction else 0
+
+        return np.array([price(line.conjunction) for line in lines], float)
 
     def _candidates(self, origins: Sequence[_Origin]) -> list[Line]:
         parents = list(map(self._parent, origins))

@@ -10,9 +10,8 @@ values, the sample is drawn from the raw rows, by a hash of those. Otherwise the
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from rsql.binning.histograms import Histogram, histograms
 from rsql.binning.rounding import roundest
@@ -122,13 +121,16 @@ def _grid(facts: ColumnFacts, columns: Sequence[Column]) -> dict[str, Bins]:
 
 
 def _round_cuts(histogram: Histogram) -> Iterator[Any]:
-    """Near each quantile, the roundest value within half a cell of it."""
-    sizes = histogram.counts.sum(axis=1)
-    below, cell = np.concatenate([[0], np.cumsum(sizes)]), sizes.sum() / _GRID_CELLS
-    for boundary in equal_frequency(histogram.counts, _GRID_CELLS):
-        first = last = boundary
+    """The roundest value in each of some bins of equal frequency, so that no rounder value is passed over."""
+    lows, highs, sizes = histogram.lows, histogram.highs, histogram.counts.sum(axis=1)
+    kind, bins = histogram.column.kind, _GRID_CELLS - 1
+    if len(sizes) <= _GRID_CELLS:
+        yield from (roundest(high, low, kind) for high, low in zip(highs, lows[1:], strict=False))
+        return
+    is_common = (sizes >= sizes.sum() / bins) & [low == high for low, high in zip(lows, highs, strict=True)]
+    for start, end in pairwise([0, *equal_frequency(histogram.counts, bins), len(sizes)]):
         # A common value, such as 0 among amounts, is set apart exactly.
-        if len(sizes) > _GRID_CELLS and max(sizes[boundary - 1], sizes[boundary]) < cell:
-            first = max(1, int(np.searchsorted(below, below[boundary] - cell / 2)))
-            last = min(len(sizes) - 1, int(np.searchsorted(below, below[boundary] + cell / 2, "right")) - 1)
-        yield roundest(histogram.highs[first - 1], histogram.lows[last], histogram.column.kind)
+        if start and is_common[start - 1 : start + 1].any():
+            yield roundest(highs[start - 1], lows[start], kind)
+        elif (low := highs[start - 1] if start else lows[0]) < highs[end - 1]:
+            yield roundest(low, highs[end - 1], kind)
