@@ -5,6 +5,8 @@ enough for a step of Newton's method with the curvature of the sample.
 """
 
 import math
+import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,8 +20,9 @@ from rsql.queries.steps import steps
 from rsql.queries.text import aliased, chained, numbered
 from rsql.rules.models.rule import premise_sql
 from rsql.rules.models.scorecard import Points, ScoreRule
+from rsql.rules.scorecards.bands import banded_attribute, in_bands, lowest_code
 from rsql.rules.scorecards.likelihoods import Array, Gaussian, Likelihood, Logistic
-from rsql.rules.scorecards.search import Found, Limits, ScorecardSearch
+from rsql.rules.scorecards.search import Found, Limits, Line, ScorecardSearch
 from rsql.rules.scorecards.stepwise import Pool
 from rsql.rules.search.conjunctions import spelled_out
 from rsql.rules.search.patterns import patterns
@@ -70,6 +73,8 @@ def learn_scorecard(prepared: Prepared, request: Request) -> tuple[Points, bool]
     with threadpool_limits(1, "blas"):
         found = ScorecardSearch(sample, outcome.likelihood, limits).run()
         with backend.overtime():
+            # Bands may take a few more lines, which only the user's own limit forbids.
+            found = in_bands(found, sample.table, limits._replace(rules=request.max_rules or sys.maxsize))
             premises = [spelled_out(line.conjunction, sample.encoding) for line in found.lines]
             premises = with_round_thresholds(prepared.rows, premises, [column.name for column in request.continuous])
             beta, matches = _fitted_to_all_rows(prepared, outcome, sample, found, premises)
@@ -169,17 +174,24 @@ def _as_points(
         places = _SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(deviation * math.sqrt(likelihood.variance)))
     points = [round(value, places) + 0.0 for value in beta.tolist()]
     decisions = outcome.classes[-bases:] or (None,)
-    rules = [
-        ScoreRule(premise, value, count, decisions[line.output])
+    rules = {
+        line: ScoreRule(premise, value, count, decisions[line.output])
         for line, premise, value, count in list(zip(found.lines, premises, points, matches, strict=True))[bases:]
         if value and count >= min_support
-    ]
-    # Those that move most rows furthest come first.
-    total = matches[0]
-    rules.sort(
-        key=lambda rule: (
-            decisions.index(rule.decision),
-            -abs(rule.points) * math.sqrt(rule.matches * (total - rule.matches)),
-        )
-    )
-    return Points(outcome.classes, tuple(points[:bases]), tuple(rules))
+    }
+    return Points(outcome.classes, tuple(points[:bases]), _in_order(rules, matches[0]))
+
+
+def _in_order(rules: Mapping[Line, ScoreRule], total: int) -> tuple[ScoreRule, ...]:
+    """Those that move most rows furthest come first. The bands of a column stay together, and rise."""
+
+    def group(line: Line) -> object:
+        attribute = banded_attribute(line.conjunction)
+        return line if attribute is None else (attribute, line.output)
+
+    variances: defaultdict[object, float] = defaultdict(float)
+    for line, rule in rules.items():
+        variances[group(line)] += rule.points**2 * rule.matches * (total - rule.matches)
+    ranks = {key: rank for rank, key in enumerate(sorted(variances, key=lambda key: -variances[key]))}
+    ordered = sorted(rules, key=lambda line: (line.output, ranks[group(line)], lowest_code(line.conjunction)))
+    return tuple(rules[line] for line in ordered)
