@@ -143,3 +143,13 @@ def test_a_test_table_of_one_class_has_no_auc():
     found = rsql.table(customers(0), "rare").evaluate(["x", "plan"], method="scorecard", test=test)
     assert found.to_dict()["auc"] is None
     assert "AUC" not in repr(found)
+
+
+def test_a_few_kinds_of_row_are_split_however_many_columns_describe_them():
+    frame = pd.DataFrame({f"c{at}": list("xyz") * 50 for at in range(8)}).assign(d=list("pqp") * 50)
+    assert rsql.table(frame, "d").evaluate(method="reduct").accuracy == 1
+
+
+def test_a_scorecard_cannot_be_judged_on_one_row_of_a_class():
+    with pytest.raises(rsql.InputError, match="too few rows have another decision"):
+        rsql.table(noise(20).assign(d=["p"] * 19 + ["q"]), "d").evaluate(method="scorecard")

@@ -8,6 +8,7 @@ from fractions import Fraction
 from statistics import fmean
 from typing import Any
 
+from rsql.coded.targets import Classes
 from rsql.commands.classes import commonest, find_class
 from rsql.commands.evaluate.auc import mean_auc
 from rsql.commands.evaluate.copies import Copies
@@ -38,6 +39,11 @@ def evaluate(job: Job, how: Induction, *, folds: int, test_source: object) -> Ev
     sizes, errors, tallies, baseline = [], [], [], 0
     for training, held_out in splits:
         with training.backend.scope():
+            if how.method == "scorecard" and test is None and not training.is_numeric:
+                require(
+                    len(Classes.of(training).sizes()) > 1,
+                    "a scorecard needs two classes in every fold's training rows: too few rows have another decision",
+                )
             model, _ = learn(training, job.options, how, wanted)
             # Rules cut short by the time limit would give a score that looks whole and is not.
             training.backend.check_time()

@@ -51,6 +51,8 @@ def mean_auc(folds: Sequence[Mapping[Any, Ranking]], copies: int) -> tuple[float
     if not by_class:
         return None
     auc = fmean(fmean(ranking.auc for ranking in own) for own in by_class.values())
-    # Copies add rows but no evidence. The classes' AUCs move together, so their deviations do not average out.
-    deviation = fmean(math.sqrt(copies * sum(r.chance_variance for r in own)) / len(own) for own in by_class.values())
+    # Copies add rows but no evidence. A chance likeness between two folds counts twice, as each trains for the other.
+    repeats = copies * min(len(folds), 2)
+    # The classes' AUCs move together, so their deviations do not average out.
+    deviation = fmean(math.sqrt(repeats * sum(r.chance_variance for r in own)) / len(own) for own in by_class.values())
     return auc, auc > 0.5 + _DEVIATIONS * deviation

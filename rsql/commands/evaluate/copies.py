@@ -45,8 +45,11 @@ def find_copies(backend: Backend, relation: str, decisions: Sequence[str], other
     if max(sizes) == 1:
         return Copies()
     total = sum(size * count for size, count in zip(sizes, cells, strict=True))
+    # Where columns go together, far fewer combinations occur than their values would allow.
+    has_few_kinds = sum(cells) <= min(_FEW_COMBINATIONS, total / _ROWS_PER_COMBINATION)
+    are_separate = has_few_kinds or 2 * sum(mixed) >= sum(repeated)
     few = max(_FEW_COMBINATIONS, total / _ROWS_PER_COMBINATION)
-    if 2 * sum(mixed) < sum(repeated) and _has_more_combinations(backend, relation, others, total, few):
+    if not are_separate and _has_more_combinations(backend, relation, others, total, few):
         return Copies(True, round(sum(size**2 * count for size, count in zip(sizes, cells, strict=True)) / total))
     # Counts that are all the same are a balanced design.
     return Copies(each=math.gcd(*sizes) if len(sizes) > 1 and sum(cells) >= _COUNTS_TO_TRUST_A_DIVISOR else 1)
