@@ -4,6 +4,7 @@ Every draw comes from a hash of the row and a seed, so a sample is the same on e
 """
 
 import math
+from collections.abc import Collection
 
 from rsql.coded.hashing import row_hash, uniform
 from rsql.coded.table import CodedTable, coded_row, merged
@@ -16,10 +17,10 @@ _OVERSHOOT = 2  # a sample may have this many times the distinct rows that were 
 _IMBALANCE = 8
 
 
-def sample_rows(table: CodedTable, share: float, seed: int, only: int | None = None) -> CodedTable:
+def sample_rows(table: CodedTable, share: float, seed: int, only: Collection[int] | None = None) -> CodedTable:
     """Each of the user's rows is in with probability `share`, independently: a weight w counts as w rows.
 
-    With `only`, that holds for the rows with this decision, and the others all stay.
+    With `only`, that holds for the rows with these decisions, and the others all stay.
     Equal rows that are not yet merged into one share a draw.
     """
     if share >= 1:
@@ -32,7 +33,8 @@ def sample_rows(table: CodedTable, share: float, seed: int, only: int | None = N
 
     def select(rows: str) -> str:
         weight, join = binomial(dialect, rows, share)
-        weight = weight if only is None else f"CASE WHEN d = {only} THEN {weight} ELSE seeded.w END"
+        if only is not None:
+            weight = f"CASE WHEN d IN ({', '.join(map(str, only))}) THEN {weight} ELSE seeded.w END"
         return steps(
             hashed=f"SELECT coded.*, {hashed} AS row_hash FROM {rows} AS coded",
             seeded=f"SELECT hashed.*, {aliased(uniforms)} FROM hashed",
@@ -69,5 +71,5 @@ def balanced(table: CodedTable, seed: int) -> CodedTable:
     for commonest, size in sizes.most_common(1):
         allowed = _IMBALANCE * (sizes.total() - size)
         if 0 < allowed < size:
-            return sample_rows(table, allowed / size, seed + 1, only=commonest)
+            return sample_rows(table, allowed / size, seed + 1, only=[commonest])
     return table

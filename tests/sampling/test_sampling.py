@@ -40,7 +40,7 @@ def test_neighbouring_rows_are_drawn_independently():
 
 
 def test_thinning_one_decision_leaves_the_others_whole():
-    [left] = draws(None, [7], 100, 0.5, only=0)
+    [left] = draws(None, [7], 100, 0.5, only=[0])
     assert set(left[1::2]) == {7}
     assert len(set(left[::2])) > 3
 

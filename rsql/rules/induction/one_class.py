@@ -25,7 +25,7 @@ def learn_one_class(
     table = encoding.table
     confidence = min(_MAJORITY, max(limits.min_confidence, _LEAST_LIFT * size / table.total))
     # With a seed of its own, so that this draw is independent of the training sample's.
-    undersampled = sample_rows(table.against_the_rest(decision), confidence / (1 - confidence), seed + 1, only=_REST)
+    undersampled = sample_rows(table.against_the_rest(decision), confidence / (1 - confidence), seed + 1, only=[_REST])
     sample = TrainingSample.draw(encoding, undersampled, coarse, seed)
     if not sample.allows_rules(limits):
         return None

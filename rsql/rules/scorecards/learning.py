@@ -1,7 +1,7 @@
 """Learns a scorecard: its rules from a sample, and their points and counts from the whole table.
 
-The sample's fit is already close. So one pass over all rows, which counts each rule's matches and sums the gradient, is
-enough for a step of Newton's method with the curvature of the sample.
+The sample's fit is already close. So a pass over all rows, which counts each rule's matches and sums the gradient,
+gives a step of Newton's method with the curvature of the sample. One step is usually enough.
 """
 
 import math
@@ -34,6 +34,8 @@ MAX_CLASSES = 50  # each has a sum of its own, and every round of the search rea
 DEFAULT_LENGTH = 3  # conditions; a longer rule is hard to take in, and adds little
 _DEFAULT_RULES, _RULES_PER_FURTHER_CLASS, _MOST_DEFAULT_RULES = 30, 10, 120  # 30 fit a screen
 _SAMPLES = 3  # the search sees this many of the budget's samples, which tells apart far more rules than it may keep
+_SETTLED = 0.5  # after a step smaller than this, the next would hardly show in the points
+_PASSES = 4  # over all rows; a rule that had no exception in the sample may need more than one
 _LOG_ODDS_PLACES = 2  # a hundredth moves a probability by at most a quarter of a percent
 _SIGNIFICANT_DIGITS = 3  # for the points of a number, counted from its standard deviation
 
@@ -133,8 +135,18 @@ def _fitted_to_all_rows(
     start = found.beta.copy()
     start[: likelihood.outputs] += likelihood.start(sums * scale) - likelihood.start(sums)
     fit = pool.fit(np.arange(len(outputs)), start)
-    matches, gradient = _count(prepared, outcome, premises, outputs.tolist(), fit.beta.tolist())
-    return pool.pruned(fit, gradient), matches
+    expected = design @ (sums * scale if outcome.sizes else sizes[:, None] * scale).sum(axis=1)
+    for _ in range(_PASSES):
+        matches, gradient = _count(prepared, outcome, premises, outputs.tolist(), fit.beta.tolist())
+        # The sample may have held too few of a small rule's rows, or too many.
+        correction = np.sqrt(matches / expected)
+        curvature = likelihood.derivatives(design, outputs, fit.beta, pool.sums).curvature
+        fit = fit._replace(curvature=curvature * np.outer(correction, correction))
+        step = pool.stepped(fit, gradient) - fit.beta
+        if (largest := np.abs(step).max()) < _SETTLED:
+            return pool.pruned(fit, gradient), matches
+        fit = fit._replace(beta=fit.beta + step * min(1, likelihood.safe_step / largest))
+    return fit.beta, matches
 
 
 def _count(
@@ -172,6 +184,9 @@ def _as_points(
         beta = beta * deviation + mean * (np.arange(len(beta)) == 0)
         # What the scorecard leaves unexplained sets the precision, so that an exact one keeps its digits.
         places = _SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(deviation * math.sqrt(likelihood.variance)))
+    if bases > 1:
+        # Only the differences between classes matter.
+        beta = beta - beta[:bases].max() * (np.arange(len(beta)) < bases)
     points = [round(value, places) + 0.0 for value in beta.tolist()]
     decisions = outcome.classes[-bases:] or (None,)
     rules = {

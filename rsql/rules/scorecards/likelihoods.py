@@ -5,6 +5,7 @@ one each, and the probabilities are their softmax. A number has one, its value. 
 adds to the output in the same place of `outputs`.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,6 +33,7 @@ class Derivatives(NamedTuple):
 class Likelihood(ABC):
     outputs: int
     price_factor = 1.0
+    safe_step: float  # a change of points over which a quadratic is still close to the log-likelihood
 
     @property
     @abstractmethod
@@ -60,6 +62,8 @@ class Likelihood(ABC):
 
 
 class Logistic(Likelihood):
+    safe_step = 1.0  # the curvature changes by a factor of e at most
+
     def __init__(self, codes: Sequence[int]) -> None:
         """With two classes, the first of the `codes` has the sum 0."""
         self.codes = codes
@@ -114,6 +118,7 @@ class Gaussian(Likelihood):
     outputs = 1
     # A number tells far more than a class does. At the classes' price, twice the rules would add only 0.02 to R².
     price_factor = 4.0
+    safe_step = math.inf
 
     def __init__(self, mean: float, deviation: float, dialect: Dialect) -> None:
         self.mean, self.deviation, self.variance = mean, deviation, 1.0

@@ -178,7 +178,7 @@ class ScorecardSearch:
         # A child is fitted against the rest of its parent if that is in the scorecard, and else against all rows.
         is_chosen = np.array([[origin.line.key in chosen] for origin in origins])
         context = np.where(is_chosen, sums.sizes, sums.sizes[[origin.line.output for origin in origins]])
-        mean = np.where(is_chosen, sums.amounts / context, 0)
+        mean = np.divide(sums.amounts, context, out=np.zeros_like(context), where=is_chosen & (context > 0))
         inherited = np.array([[self._price(origin.line.conjunction)] for origin in origins])
 
         def net_gain(gradients: Array, curvatures: Array, choices: Array) -> Array:

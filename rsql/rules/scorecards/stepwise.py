@@ -58,7 +58,7 @@ class Pool:
 
         fit, gradient = at(beta)
         for _ in range(_NEWTON_STEPS):
-            slope, step = gradient - self._ridge(fit.beta) * fit.beta, self._stepped(fit, gradient) - fit.beta
+            slope, step = gradient - self._ridge(fit.beta) * fit.beta, self.stepped(fit, gradient) - fit.beta
             if slope @ step / 2 < _LEAST_IMPROVEMENT:
                 return fit._replace(beta=fit.beta + step, aim=fit.aim + float(slope @ step) / 2)
             tries = (at(fit.beta + step / 2**halvings) for halvings in range(_HALVINGS))
@@ -71,13 +71,15 @@ class Pool:
     def pruned(self, fit: Fit, gradient: Array) -> Array:
         """The points after a step from a fit of the whole pool, with 0 for rules that no longer earn their price."""
         quadratic = _Quadratic(fit.curvature + np.diag(self._ridge(fit.beta)), gradient + fit.curvature @ fit.beta)
-        chosen, barred, beta = fit.chosen, np.zeros(len(fit.chosen), bool), np.zeros(len(fit.chosen))
+        # The quadratic would miss most of what is lost with a rule that is nearly always right.
+        barred = np.abs(fit.beta) > self.likelihood.safe_step
+        chosen, beta = fit.chosen, np.zeros(len(fit.chosen))
         while (moved := quadratic.best_move(chosen, self.prices, barred, self._bases, len(beta))) is not None:
             chosen = moved
         beta[chosen] = quadratic.best_beta(chosen)
         return beta
 
-    def _stepped(self, fit: Fit, gradient: Array) -> Array:
+    def stepped(self, fit: Fit, gradient: Array) -> Array:
         """The points after one step of Newton's method, from the log-likelihood's `gradient` at the fit."""
         ridge = self._ridge(fit.beta)
         return np.asarray(fit.beta + np.linalg.solve(fit.curvature + np.diag(ridge), gradient - ridge * fit.beta))

@@ -31,6 +31,7 @@ from rsql.values.spelling import is_finite
 
 _GRID_CELLS = 63  # with missing, 6 bits. Boosted trees gain next to nothing from finer grids on noisy tables
 _WHOLE_UP_TO = 1.5  # times the size; a sample of a table so small would save less than it costs to draw
+_SHARE_STEP = 2**0.5  # so a class's part of the sample is off by a fifth at most
 _HASHED_COLUMNS = 4  # enough that few rows agree on them all
 _HASH_STEPS = 2**30  # a hashed column's range is cut into this many steps
 _TOLERANCE = 4  # standard deviations by which a fair sample's size may be off
@@ -45,8 +46,9 @@ def search_rows(
     prepared: Prepared, continuous: Sequence[Column], target: Target, sizes: Mapping[int, int], size: int, seed: int
 ) -> SearchRows:
     """About `size` rows. `sizes` has the weight of each class, by its code; it is empty for a numeric target."""
+    shares = _shares(sizes, size)
     if prepared.rows.count > _WHOLE_UP_TO * size:
-        drawn = _raw_sample(prepared, continuous, target, _shares(sizes, prepared.rows.total, size), sizes, seed)
+        drawn = _raw_sample(prepared, continuous, target, shares, size, seed)
         if drawn:
             grid = _grid(ColumnFacts(drawn), continuous)
             encoding = Encoding(replace(prepared, rows=drawn).with_bins(grid), target)
@@ -54,39 +56,26 @@ def search_rows(
     encoding = Encoding(prepared.with_bins(_grid(prepared.facts, continuous)), target)
     table = encoding.table
     if table.size > _WHOLE_UP_TO * size:
-        shares = _shares(sizes, prepared.rows.total, size)
-        if shares.commonest < shares.others:
-            table = sample_rows(table, shares.commonest / shares.others, seed, only=shares.commonest_code)
+        # Each share takes a pass over the table, so they are rounded, and classes of about one size go together.
+        rounded = {code: _SHARE_STEP ** round(math.log(share, _SHARE_STEP)) for code, share in shares.items()}
+        for share in sorted(set(rounded.values())):
+            table = sample_rows(table, share, seed, only=[code for code in rounded if rounded[code] == share])
     if table.size > _WHOLE_UP_TO * size:
         table = sample_of_size(table, size, seed)
     return SearchRows(encoding, table)
 
 
-class _Shares(NamedTuple):
-    commonest_code: int | None
-    commonest: float  # the share of that class's rows to take
-    others: float
-
-
-def _shares(sizes: Mapping[int, int], total: int, size: int) -> _Shares:
-    """The commonest class fills what the others leave of the sample, but at least half of it."""
-    if not sizes:
-        return _Shares(None, size / total, size / total)
-    code = max(sizes, key=sizes.__getitem__)
-    rest = total - sizes[code]
-    if rest >= sizes[code]:
-        return _Shares(code, size / total, size / total)
-    taken = min(rest, size / 2)
-    return _Shares(code, min(1, (size - taken) / sizes[code]), taken / rest if rest else 1)
+def _shares(sizes: Mapping[int, int], size: int) -> dict[int, float]:
+    """The share to take of each class. The larger ones all give as many rows, and the smaller give all of theirs."""
+    shares, room = {}, float(size)
+    for place, code in enumerate(sorted(sizes, key=sizes.__getitem__)):
+        taken = min(sizes[code], room / (len(sizes) - place))
+        shares[code], room = taken / sizes[code], room - taken
+    return shares
 
 
 def _raw_sample(
-    prepared: Prepared,
-    continuous: Sequence[Column],
-    target: Target,
-    shares: _Shares,
-    sizes: Mapping[int, int],
-    seed: int,
+    prepared: Prepared, continuous: Sequence[Column], target: Target, shares: Mapping[int, float], size: int, seed: int
 ) -> Rows | None:
     """None unless a hash of a few columns gives a fair sample, which it does not if many rows agree on them."""
     rows, facts, dialect = prepared.rows, prepared.facts, prepared.rows.dialect
@@ -103,16 +92,12 @@ def _raw_sample(
     code = target.code()
     if not keys or code.joins:
         return None
-    below = str(round(shares.others * HASH_RANGE))
-    if shares.commonest != shares.others:
-        fewer = round(shares.commonest * HASH_RANGE)
-        below = f"CASE WHEN {code.sql} = {shares.commonest_code} THEN {fewer} ELSE {below} END"
+    by_class = " ".join(f"WHEN {own} THEN {round(share * HASH_RANGE)}" for own, share in shares.items())
+    below = f"CASE {code.sql} {by_class} END" if shares else round(size / rows.total * HASH_RANGE)
     select = f"SELECT rsql_source.* {rows.origin(only=[f'{row_hash(keys, seed)} < {below}'])}"
     source = replace(rows.source, relation=rows.backend.materialize(select, "sample rows"), cells=None)
     drawn, _ = complete_rows(replace(rows, source=source), [])
-    commonest = sizes[shares.commonest_code] if shares.commonest_code is not None else 0
-    expected = commonest * shares.commonest + (rows.total - commonest) * shares.others
-    return drawn if abs(drawn.total - expected) <= _TOLERANCE * math.sqrt(expected) else None
+    return drawn if abs(drawn.total - size) <= _TOLERANCE * math.sqrt(size) else None
 
 
 def _grid(facts: ColumnFacts, columns: Sequence[Column]) -> dict[str, Bins]:

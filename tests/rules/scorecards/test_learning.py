@@ -76,6 +76,24 @@ def test_several_classes_each_get_a_sum():
     assert np.abs(fitted / fitted.sum(axis=0) - chances).max() < 0.04
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+def test_classes_and_exceptions_too_rare_for_a_sample_get_their_true_chances(continuous):
+    rng, size = np.random.default_rng(0), 300_000
+    kind = rng.integers(0, 3, size)
+    y = kind.copy()
+    y[:12] = [3, 3, 4, 5, 5, 5, *(kind[6:12] + 1) % 3]
+    noise = {f"n{at}": rng.normal(size=size) if continuous else rng.integers(0, 9, size) for at in range(6)}
+    table = pa.table({"kind": np.array(list("abc"))[kind], **noise, "y": y})
+    points = scorecard(table)
+    assert points.classes == tuple(range(6))
+    assert max(points.base) == 0
+    some = table.slice(0, 3000)
+    odds = np.exp([base + sums(points, some, y) + np.zeros(3000) for y, base in enumerate(points.base)])
+    own = (odds / odds.sum(axis=0))[y[:3000], np.arange(3000)]
+    assert own[12:].min() > 0.99
+    assert own[:12].min() > 1e-8
+
+
 def test_a_weight_counts_as_that_many_rows():
     table = orders(3000).drop_columns(["amount", "noise"])
     weights = np.random.default_rng(1).integers(1, 4, 3000)
