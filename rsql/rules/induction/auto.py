@@ -1,92 +1,119 @@
-"""The default rules: a decision list that is learned on a sample, and then counted on every row.
+"""The default rules: a decision list that is learned on a sample, and then refined on every row.
 
-1. Offer each binned column more cuts, as the thresholds that a rule may use (thresholds.py).
+1. Offer each binned column more cuts, as the thresholds that a rule may start from (thresholds.py).
 2. Draw a sample, choose the columns worth trying, and write its rows one-hot (training.py, features.py).
 3. In rounds (rounds.py), grow candidate rules by hill climbing (growth.py), and choose a list of them (selection.py).
-   A rule is kept only if it saves more than chance would (chance.py).
-4. Count the chosen rules on the whole table, and put them in the user's names and values (conditions.py).
-
-Rules for one class alone take the same steps, on a table of that class against the rest (one_class.py).
+4. On the whole table, settle the thresholds, drop what does not beat chance (chance.py), shorten the list, and add
+   rules that the sample missed (whole_table.py).
+5. Put the rules in the user's names and values (conditions.py), with the roundest thresholds that keep their rows.
 """
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rsql.coded.encoding import Encoding
-from rsql.coded.table import CodedTable
 from rsql.errors import TimeLimitError
 from rsql.prepare.table import Prepared
 from rsql.queries.steps import steps
 from rsql.queries.text import batches
-from rsql.rules.induction.conditions import conditions_of
-from rsql.rules.induction.features import Features, MaskRule
-from rsql.rules.induction.one_class import learn_one_class
+from rsql.rules.induction.conditions import conditions_of, in_user_values
+from rsql.rules.induction.drafts import Branch, Draft, ListColumn, ListTable
+from rsql.rules.induction.features import MaskRule
+from rsql.rules.induction.inclusive_bounds import with_inclusive_bounds
 from rsql.rules.induction.rounds import LearnedList, learn_list
 from rsql.rules.induction.thresholds import with_candidate_thresholds
-from rsql.rules.induction.training import RuleLimits, TrainingSample
+from rsql.rules.induction.training import MOST_ATTRIBUTES, RuleLimits, TrainingSample
+from rsql.rules.induction.whole_table import ListRefiner
 from rsql.rules.models.rule import Rule
+from rsql.rules.search.thresholds import with_round_thresholds
 
-# Each default that is tried costs a selection in every round. A common class leaves the fewest rows to need rules.
-_DEFAULTS_TRIED = 2
 _RULES_PER_QUERY = 1000  # each is a column of the result, and PostgreSQL returns at most 1,664
 
 
 class AutoRules(NamedTuple):
-    rules: list[Rule]
+    rules: list[Rule]  # in the order in which they are tried
     default: Any  # the decision where no rule matches; None if the search has chosen none
     finished: bool  # whether the search ended by itself, and not at the time limit
     prepared: Prepared  # the table, with the bins whose cuts the rules use
 
 
-def auto_rules(prepared: Prepared, limits: RuleLimits, *, refine: Sequence[str], seed: int, wanted: Any) -> AutoRules:
-    """`refine` names the binned columns that may be cut finer. With a `wanted` decision, the rules are for it alone."""
+def auto_rules(
+    prepared: Prepared, limits: RuleLimits, *, refine: Sequence[str], seed: int, wanted: None = None
+) -> AutoRules:
+    """`refine` names the binned columns whose thresholds may take any value."""
     try:
         encoding = Encoding(with_candidate_thresholds(prepared, refine))
         sizes = encoding.table.class_sizes()
-        decisions = encoding.target.decode(sizes)
-        if wanted is None:
-            learned = _learn_all_classes(encoding, prepared, limits, seed)
-        elif codes := [code for code, decision in decisions.items() if decision == wanted]:
-            learned = learn_one_class(encoding, prepared, limits, seed, decision=codes[0], size=sizes[codes[0]])
-        else:  # no row has the wanted decision
-            learned = None
+        decisions, [(commonest, _)] = encoding.target.decode(sizes), sizes.most_common(1)
+        sample = TrainingSample.draw(encoding, prepared, seed)
+        if not sample.allows_rules(limits):
+            return AutoRules([], decisions[commonest], True, encoding.prepared)
+        table = ListTable(encoding, sizes, refine)
+        learned = learn_list(sample, limits.on_sample(sample.sizes.total() / sizes.total()), seed)
     except TimeLimitError:  # before there was a first list
         return AutoRules([], None, False, prepared)
-    if learned is None:
-        [(commonest, _)] = sizes.most_common(1)
-        return AutoRules([], decisions[commonest], True, encoding.prepared)
+    draft, finished = _refined(table, sample, learned, limits, seed)
     with encoding.backend.overtime():
-        rules = _counted_rules(learned, decisions, sizes)
-    default = None if learned.default is None else decisions[learned.default]
-    return AutoRules(rules, default, learned.finished, encoding.prepared)
-
-
-def _learn_all_classes(encoding: Encoding, coarse: Prepared, limits: RuleLimits, seed: int) -> LearnedList | None:
-    """None if there is nothing to learn from."""
-    sample = TrainingSample.draw(encoding, encoding.table, coarse, seed)
-    if not sample.allows_rules(limits):
-        return None
-    defaults = [decision for decision, _ in sample.sizes.most_common(_DEFAULTS_TRIED)]
-    sampled_share = sample.sizes.total() / encoding.table.total
-    return learn_list(sample, limits.on_sample(sampled_share), seed, classes=list(sample.sizes), defaults=defaults)
-
-
-def _counted_rules(learned: LearnedList, decisions: Mapping[int, Any], sizes: Counter[int]) -> list[Rule]:
-    features, table = learned.features, learned.features.encoding.table
-    counts = _support_and_matches(features, table, learned.rules)
-    return [
-        Rule.counted(conditions_of(features, mask), decisions[decision], support, matches, sizes[decision], table.total)
-        for (decision, mask), (support, matches) in zip(learned.rules, counts, strict=True)
+        counts = _support_and_matches(table, draft.branches)
+        premises = [in_user_values(table, branch.conditions) for branch in draft.branches]
+        premises = with_round_thresholds(prepared.rows, premises, refine)
+        premises = with_inclusive_bounds(prepared.rows, premises, refine)
+    rules = [
+        Rule.counted(premise, decisions[decision], support, matches, sizes[decision], sizes.total())
+        for premise, (_, decision), (support, matches) in zip(premises, draft.branches, counts, strict=True)
+        if limits.allow(support, matches)
     ]
+    # The default is right only behind all of the rules.
+    default = decisions[draft.default if rules else commonest] if len(rules) in (0, len(counts)) else None
+    return AutoRules(rules, default, finished, _cut_as_in(rules, encoding.prepared, refine))
 
 
-def _support_and_matches(features: Features, table: CodedTable, rules: Sequence[MaskRule]) -> list[tuple[int, int]]:
+def _refined(
+    table: ListTable, sample: TrainingSample, learned: LearnedList, limits: RuleLimits, seed: int
+) -> tuple[Draft, bool]:
+    """The list, and whether the search for it ended by itself."""
+
+    def draft(rules: Sequence[MaskRule]) -> Draft:
+        branches = (Branch(conditions_of(table, learned.features, mask), decision) for decision, mask in rules)
+        return Draft(tuple(branches), learned.default)
+
+    proven = draft(learned.beyond_chance)
+    if not learned.finished:
+        return proven, False
+    # The whole table may bear out a rule that the sample does not.
+    refiner, errors = ListRefiner(table, limits, seed), learned.error_share * table.rows.total
+    return refiner.refined(draft(learned.rules), proven, errors, _searched_for_missed_rules(table, sample))
+
+
+def _searched_for_missed_rules(table: ListTable, sample: TrainingSample) -> list[ListColumn]:
+    """None if the sample was the whole table, with every value that a condition could have."""
+    columns = list(table.columns.values())
+    if sample.sizes == table.sizes and not any(column.is_free for column in columns):
+        return []
+    tried = {feature.attribute for feature in sample.features}
+    is_narrow = len(columns) <= MOST_ATTRIBUTES
+    return [column for at, column in enumerate(columns) if at in tried or (is_narrow and column.has_few_codes)]
+
+
+def _support_and_matches(table: ListTable, branches: Sequence[Branch]) -> list[tuple[int, int]]:
     counts = []
-    for batch in batches(rules, _RULES_PER_QUERY):
-        sums = ", ".join(f"SUM(CASE WHEN {features.matches(rule.mask)} THEN w ELSE 0 END)" for rule in batch)
-        counting = steps(one_hot=features.one_hot(table), result=f"SELECT d, {sums} FROM one_hot GROUP BY d")
+    for batch in batches(branches, _RULES_PER_QUERY):
+        sums = ", ".join(f"SUM(CASE WHEN {table.test(branch.conditions)} THEN w ELSE 0 END)" for branch in batch)
+        tested = table.select(condition for branch in batch for condition in branch.conditions)
+        counting = steps(tested=tested, result=f"SELECT d, {sums} FROM tested GROUP BY d")
         by_class = {d: sizes for d, *sizes in table.backend.query(counting, "count the rules on every row")}
-        for at, rule in enumerate(batch):
-            counts.append((int(by_class[rule.decision][at]), sum(int(sizes[at]) for sizes in by_class.values())))
+        for at, branch in enumerate(batch):
+            counts.append((int(by_class[branch.decision][at]), sum(int(sizes[at]) for sizes in by_class.values())))
     return counts
+
+
+def _cut_as_in(rules: Sequence[Rule], prepared: Prepared, free: Sequence[str]) -> Prepared:
+    """The table with the rules' thresholds as the cuts of its `free` columns."""
+    thresholds = [each for rule in rules for each in rule.conditions if each.operator in ("<", "<=", ">=")]
+    bins = {}
+    for attribute in prepared.conditions:
+        cuts = {each.value for each in thresholds if each.attribute == attribute.name}
+        if cuts and attribute.bins and attribute.name in free:
+            bins[attribute.name] = replace(attribute.bins, cuts=tuple(sorted(cuts)), names=None)
+    return prepared.with_bins(bins)

@@ -6,15 +6,21 @@ A rule from a larger family takes more bits, which allows for how many were ther
 
 Two smaller tests come before it. A rule must beat guessing, whatever other rules do; and a set of many values must tell
 more than it takes to name.
+
+Counting errors is too kind where the outcome is mostly noise, since chance alone then saves many. So a last test is by
+likelihood: a rule's rows must differ from those that they would otherwise go with, by more than the best of all such
+rules would by chance (Bonferroni's correction).
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rsql.rules.induction.features import Feature, Features, Mask
+from rsql.sampling.likelihood_ratio import CHANCE_MARGIN, binomial_gain
 
 # Many masks match the same rows, so a rule can be sent in fewer bits than a listing of its conditions takes.
 # C4.5 and RIPPER discount their rules for the same reason.
@@ -45,9 +51,55 @@ def _slot_bits(feature: Feature, forbidden: int) -> float:
     return math.log2(max(sets_of_that_size, 2))
 
 
-def rule_bits(features: Features, mask: Mask) -> float:
+def log_choices(features: Features, mask: Mask) -> float:
+    """The logarithm of how many ways there are to list conditions like these."""
+    return condition_bits(features, mask) * math.log(2)
+
+
+def bits_of(log_choices: float) -> float:
     """What a rule must save in errors to be worth having."""
-    return _REDUNDANCY_DISCOUNT * condition_bits(features, mask) + _BITS_PER_RULE
+    return _REDUNDANCY_DISCOUNT * log_choices / math.log(2) + _BITS_PER_RULE
+
+
+def chance_bar(log_choices: float, conditions: int) -> float:
+    """The gain, in nats, that a rule must pass. The order of its conditions does not count."""
+    return log_choices - math.lgamma(conditions + 1) + CHANCE_MARGIN
+
+
+def deciding_rules(matches: Sequence[NDArray[np.intp]], groups: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For each group of rows, the numbers of the first two rules that match it. The default is numbered last."""
+    first, second = np.full((2, groups), len(matches))
+    for number, matched in reversed(list(enumerate(matches))):
+        second[matched], first[matched] = first[matched], number
+    return first, second
+
+
+def rule_gains(
+    first: NDArray[np.int64],
+    second: NDArray[np.int64],
+    predicted: NDArray[np.int64],
+    actual: NDArray[np.int64],
+    weights: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    """For each rule, the evidence in nats that it is right to take its rows from the later rules that would get them.
+
+    `predicted` has each rule's decision and then the default. The other arguments have a figure for each group.
+    """
+    count = len(predicted)
+    changed = np.flatnonzero(predicted[first] != predicted[second])
+    pairs, right = first[changed] * count + second[changed], actual[changed] == predicted[first[changed]]
+    # Rules × the later rules: the rows that one takes from the other, and how many of them have its decision.
+    rows, cases = (np.bincount(pairs, weights[changed] * of, count**2).reshape(count, count) for of in (1, right))
+    kept = np.bincount(first, weights, count)
+    by_class = {decision: np.bincount(first, weights * (actual == decision), count) for decision in set(predicted)}
+    kept_cases = np.array([by_class[decision] for decision in predicted])
+    gains = binomial_gain(cases, rows, cases + kept_cases, rows + kept)
+    return np.asarray(np.where(cases * kept > kept_cases * rows, gains, 0).sum(axis=1)[:-1])
+
+
+class Prices(NamedTuple):
+    per_error: float  # in bits
+    slack: int  # the most errors that chance could explain between two thresholds that are equally good
 
 
 class ErrorCost(NamedTuple):
@@ -74,6 +126,11 @@ class ErrorCost(NamedTuple):
     def per_error(self, errors: float) -> float:
         """The bits that one more error would add."""
         return max(self.bits(errors + 1) - self.bits(errors), 1)
+
+    def prices(self, errors: float) -> Prices:
+        # The bits of one more error are the log odds against an error, which is also the evidence that one error gives.
+        per_error = self.per_error(errors)
+        return Prices(per_error, int(CHANCE_MARGIN / (per_error * math.log(2))))
 
 
 def confidence_to_beat_guessing(class_share: float) -> float:

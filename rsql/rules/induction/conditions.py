@@ -1,40 +1,38 @@
-"""From a rule's mask to conditions in the user's names and values, in the form that reads best."""
+"""From a rule's mask to the conditions of a draft, and from those to the user's values, in the form that reads best."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from rsql.coded.attribute_sets import set_bits
-from rsql.coded.codebooks import Codebook
+from rsql.rules.induction.drafts import ListColumn, ListTable, listing
 from rsql.rules.induction.features import Feature, Features, Mask
 from rsql.rules.models.rule import Condition, among, in_bins
+from rsql.rules.search.thresholds import Premise
 
 _MISSING = 0  # its code
 
 _Restrictions = Sequence[tuple[Feature, int]]  # some features of one attribute, each with its forbidden slots
 
 
-def conditions_of(features: Features, mask: Mask) -> list[Condition]:
-    by_attribute = defaultdict(list)
+def conditions_of(table: ListTable, features: Features, mask: Mask) -> Premise:
+    by_column = defaultdict(list)
     for feature, forbidden in zip(features, mask, strict=True):
         if forbidden:
-            by_attribute[feature.attribute].append((feature, forbidden))
-    return [condition for own in by_attribute.values() for condition in _on_one_attribute(features, own)]
+            by_column[features.encoding.books[feature.attribute].attribute.name].append((feature, forbidden))
+    return tuple(each for name, own in by_column.items() for each in _on_one_column(table.columns[name], own))
 
 
-def _on_one_attribute(features: Features, restrictions: _Restrictions) -> list[Condition]:
-    feature, _ = restrictions[0]  # an attribute's features are all of one sort
-    book, rows = features.encoding.books[feature.attribute], features.encoding.rows
+def _on_one_column(column: ListColumn, restrictions: _Restrictions) -> list[Condition]:
     banned, allowed = _banned_and_allowed(restrictions)
-    if allowed and feature.ordered:
-        return _range(book, min(allowed), max(allowed))
-    if feature.attribute not in features.incomplete:
-        banned.discard(_MISSING)
-        if allowed is not None:
-            allowed.discard(_MISSING)
+    if allowed and column.is_ordered and _MISSING not in allowed:
+        first, last, bins = min(allowed), max(allowed), column.book.attribute.bins
+        # The cut below each code from 2 up.
+        cuts = bins.cuts if bins and column.is_free else range(2, column.book.size + 1)
+        low = [Condition(column.name, ">=", cuts[first - 2])] if first > 1 else []
+        high = [Condition(column.name, "<", cuts[last - 1])] if last <= len(cuts) else []
+        return low + high or [listing(column.name, [_MISSING], wanted=False)]
     # With a slot for the rest, `banned` lacks the codes that this slot stands for, so only `allowed` is exact.
-    if allowed is not None and (feature.has_rest or _reads_better_as_allowed(len(allowed), len(banned))):
-        return [among(book.attribute.name, book.decode(rows, allowed).values())]
-    return [among(book.attribute.name, book.decode(rows, banned).values(), wanted=False)] if banned else []
+    return [listing(column.name, allowed or banned, wanted=bool(allowed))]
 
 
 def _banned_and_allowed(restrictions: _Restrictions) -> tuple[set[int], set[int] | None]:
@@ -49,18 +47,43 @@ def _banned_and_allowed(restrictions: _Restrictions) -> tuple[set[int], set[int]
     return banned, set.intersection(*listings) - banned if listings else None
 
 
+def in_user_values(table: ListTable, conditions: Premise) -> Premise:
+    """In the order of the table's columns."""
+    spelled: list[Condition] = []
+    for name, column in table.columns.items():
+        own = [condition for condition in conditions if condition.attribute == name]
+        if own and own[0].operator in ("in", "not in"):
+            spelled += _set(table, column, own[0])
+        elif column.is_free:
+            spelled += sorted(own, key=lambda condition: condition.operator == "<")
+        elif own:
+            bounds = {condition.operator: condition.value for condition in own}
+            spelled += _range(column, bounds.get(">=", 1), bounds.get("<", column.book.size + 1) - 1)
+    return tuple(spelled)
+
+
+def _set(table: ListTable, column: ListColumn, condition: Condition) -> list[Condition]:
+    listed, wanted = {code or _MISSING for code in condition.value}, condition.operator == "in"
+    if column.has_few_codes and listed != {_MISSING}:
+        codes = set(range(not column.has_missing, column.book.size + 1))
+        allowed, banned = (codes & listed, codes - listed) if wanted else (codes - listed, codes & listed)
+        wanted = _reads_better_as_allowed(len(allowed), len(banned))
+        listed = allowed if wanted else banned
+    return [among(column.name, column.book.decode(table.rows, listed).values(), wanted)] if listed else []
+
+
 def _reads_better_as_allowed(allowed: int, banned: int) -> bool:
     """The shorter list reads better. `in` may be one longer than `not in`, but not than a plain `!=`."""
     return allowed <= (banned + 1 if banned > 1 else banned)
 
 
-def _range(book: Codebook, first: int, last: int) -> list[Condition]:
+def _range(column: ListColumn, first: int, last: int) -> list[Condition]:
     """That an ordered attribute's code is from `first` to `last`."""
-    name, bins, values = book.attribute.name, book.attribute.bins, book.values or ()
+    name, bins, values = column.name, column.book.attribute.bins, column.book.values or ()
     if bins:
         return in_bins(name, bins, first, last)
     if first == last:
-        return [among(name, [None if first == _MISSING else values[first - 1]])]
+        return [among(name, [values[first - 1]])]
     low = [Condition(name, ">=", values[first - 1])] if first > 1 else []
     high = [Condition(name, "<=", values[last - 1])] if last < len(values) else []
     return low + high or [among(name, [None], wanted=False)]

@@ -12,6 +12,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from rsql.coded.attribute_sets import AttributeSet
+from rsql.coded.codebooks import Codebook
 from rsql.coded.encoding import Encoding
 from rsql.coded.layout import WORD_BITS, Layout
 from rsql.coded.table import CodedTable, coded_row
@@ -63,7 +64,6 @@ class Features:
         """`sample` shows which values of a many-valued attribute are common enough to get a slot."""
         self.encoding, self._dialect = encoding, encoding.rows.dialect
         self._features = [feature for attribute in attributes for feature in _features_of(encoding, sample, attribute)]
-        self.incomplete = encoding.table.incomplete(attributes)  # those that are missing in some row
         self.layout = Layout((feature.width for feature in self), self._dialect)
         self.no_conditions: Mask = (0,) * len(self)
 
@@ -115,12 +115,15 @@ class Features:
         return words
 
 
+def is_ordered(book: Codebook) -> bool:
+    """Whether conditions on an attribute are ranges. Of two values, a range says nothing that = does not say better."""
+    return bool(book.attribute.bins) or (book.attribute.column.kind in ORDERED and 2 < book.size < MOST_SLOTS)
+
+
 def _features_of(encoding: Encoding, sample: CodedTable, attribute: int) -> list[Feature]:
     book = encoding.books[attribute]
     if book.size < MOST_SLOTS:
-        # Of two values, a range says nothing that = does not say better.
-        ordered = bool(book.attribute.bins) or (book.attribute.column.kind in ORDERED and book.size > 2)
-        return [Feature(attribute, range(book.size + 1), has_rest=False, ordered=ordered)]
+        return [Feature(attribute, range(book.size + 1), has_rest=False, ordered=is_ordered(book))]
     per_feature = MOST_SLOTS - 1  # one slot is for the rest
     commonest = steps(
         codes=f"SELECT {sample.layout.code(attribute)} AS code, w FROM {sample.relation} AS coded",

@@ -9,7 +9,7 @@ is a candidate, so the selection can choose between the general and the pure for
 import math
 import random
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,13 +63,12 @@ class Grower:
         features: Features,
         rows: CodedTable,
         *,
-        classes: Collection[int],
         pair_conditions: Sequence[SlotCondition],
         max_length: int,
         seed: int,
     ) -> None:
-        """`rows` are one-hot. New rules are started only for `classes`."""
-        self._features, self._rows, self._classes, self._pair_conditions = features, rows, classes, pair_conditions
+        """`rows` are one-hot."""
+        self._features, self._rows, self._pair_conditions = features, rows, pair_conditions
         self._refiner, self._random = Refiner(features, max_length), random.Random(seed)
         self._sizes = rows.class_sizes()
 
@@ -84,8 +83,6 @@ class Grower:
         """For each goal, about how many rows stand to gain from it."""
         sizes: Counter[_Goal] = Counter()
         for decision, by_default, is_right, size in classified.outcomes():
-            if decision not in self._classes:
-                continue
             if is_right:
                 if by_default:
                     most_saved = int(current.errors) + _ROWS_PER_RULE_SAVED * len(current.rules)

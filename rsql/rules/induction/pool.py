@@ -13,7 +13,15 @@ from rsql.coded.layout import Layout
 from rsql.coded.table import CodedTable
 from rsql.queries.steps import steps
 from rsql.queries.text import aliased, numbered
-from rsql.rules.induction.chance import ErrorCost, confidence_to_beat_guessing, rule_bits
+from rsql.rules.induction.chance import (
+    ErrorCost,
+    bits_of,
+    chance_bar,
+    confidence_to_beat_guessing,
+    deciding_rules,
+    log_choices,
+    rule_gains,
+)
 from rsql.rules.induction.features import Features, MaskRule
 from rsql.rules.induction.training import RuleLimits
 from rsql.rules.models.ranking import precedence
@@ -41,12 +49,27 @@ class RulePool:
         ]
         self.support = [right.sum() for right in self.right]
         self.matched = [self.weights[groups].sum() for groups in self.matches]
-        self.bits = [rule_bits(features, rule.mask) for rule in candidates]
+        self._log_choices = [log_choices(features, rule.mask) for rule in candidates]
+        self.bits = list(map(bits_of, self._log_choices))
 
         numbers = range(len(candidates))
         in_order = sorted(numbers, key=lambda number: precedence(int(self.support[number]), int(self.matched[number])))
         self.rank = np.argsort(in_order)  # each candidate's place in the order in which rules are tried
         self.eligible = [number for number in numbers if self._holds_alone(number, limits)]
+
+    def beyond_chance(self, rules: Sequence[MaskRule], default: int) -> list[MaskRule]:
+        """A list of candidates, less its weakest rule for as long as one does not beat chance."""
+        rules = list(rules)
+        while rules:
+            numbers = [self.numbers[rule] for rule in rules]
+            first, second = deciding_rules([self.matches[number] for number in numbers], len(self.weights))
+            predicted = np.array([*(rule.decision for rule in rules), default])
+            bars = [chance_bar(self._log_choices[n], sum(map(bool, self.candidates[n].mask))) for n in numbers]
+            margins = rule_gains(first, second, predicted, self.decisions, self.weights) - bars
+            if margins.min() > 0:
+                break
+            del rules[int(margins.argmin())]
+        return rules
 
     def _holds_alone(self, number: int, limits: RuleLimits) -> bool:
         """Whether a rule is within the limits and true when read by itself, whatever rules come before it."""

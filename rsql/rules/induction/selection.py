@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rsql.rules.induction.features import MaskRule
 from rsql.rules.induction.pool import RulePool
@@ -61,12 +60,6 @@ class ListBuilder:
     @property
     def errors(self) -> float:
         return float(self._pool.total - self._first_right.sum())
-
-    @property
-    def is_uncovered(self) -> NDArray[np.bool_]:
-        """For each group, whether the default decides it."""
-        by_default: NDArray[np.bool_] = self._first_rank == self._default_rank
-        return by_default
 
     def add(self, number: int) -> None:
         groups, rank, right = self._pool.matches[number], self._pool.rank[number], self._pool.right[number]

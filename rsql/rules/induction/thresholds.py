@@ -1,7 +1,7 @@
-"""The thresholds that a rule may put on a binned column. They are fixed before any rule is grown.
+"""The thresholds that a rule may put on a binned column while it is grown.
 
 A column's own bins are chosen for the whole table, but a rule may need a cut that matters only among its rows. So the
-column's quantiles are offered as well. A rule's threshold is always one of these cuts, and is not adjusted afterwards.
+column's quantiles are offered as well. The whole table then moves a threshold to its best place (settling.py).
 """
 
 import math

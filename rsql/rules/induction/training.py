@@ -24,7 +24,7 @@ from rsql.sampling.sampler import Sampler
 from rsql.sampling.steering import best_pair
 
 # Every step of hill climbing reads each sampled row, for each feature of each rule. These two bound that work.
-_SAMPLE_ROWS, _MOST_ATTRIBUTES = 25_000, 60
+_SAMPLE_ROWS, MOST_ATTRIBUTES = 25_000, 60
 _LEVEL = 0.01  # the chance that any irrelevant attribute is taken to matter alone
 # An attribute with a longer code needs several features. It is slow to search and easy to overfit.
 _FEW_VALUES_BITS = 6
@@ -39,44 +39,48 @@ class RuleLimits(NamedTuple):
         """The same limits, for a sample that holds this share of the rows that can support a rule."""
         return self._replace(min_support=self.min_support * share)
 
+    def allow(self, support: int, matches: int) -> bool:
+        return support >= max(self.min_support, 1) and support / matches >= self.min_confidence
+
 
 class TrainingSample(NamedTuple):
     rows: CodedTable
     sizes: Counter[int]  # of the classes, in the sample
     features: Features
     pair_conditions: list[SlotCondition]  # first conditions on the attributes that matter only together
+    has_signal: bool  # whether any attribute, or pair of them, is related to the decision beyond chance
 
     @classmethod
-    def draw(cls, encoding: Encoding, table: CodedTable, coarse: Prepared, seed: int) -> TrainingSample:
-        """`table` is the encoding's, or is derived from it. `coarse` has the bins from before they were cut finer."""
-        sampler = Sampler(table, _SAMPLE_ROWS, seed)
-        attributes, pair = _screen(sampler)
+    def draw(cls, encoding: Encoding, coarse: Prepared, seed: int) -> TrainingSample:
+        """`coarse` has the bins from before they were cut finer."""
+        sampler = Sampler(encoding.table, _SAMPLE_ROWS, seed)
+        attributes, pair, has_signal = _screen(sampler)
         features = Features(encoding, sampler.rows, attributes)
         conditions = [
             condition
             for attribute in pair
             for condition in _each_value(features, attribute, coarse.conditions[attribute].bins)
         ]
-        return cls(sampler.rows, sampler.rows.class_sizes(), features, conditions)
+        return cls(sampler.rows, sampler.rows.class_sizes(), features, conditions, has_signal)
 
     def allows_rules(self, limits: RuleLimits) -> bool:
         """Whether there are classes to tell apart, and conditions to do it with."""
         return len(self.sizes) > 1 and len(self.features) > 0 and limits.max_length > 0
 
 
-def _screen(sampler: Sampler) -> tuple[AttributeSet, AttributeSet]:
-    """The attributes worth growing rules on; and two among them that matter only together, or none."""
+def _screen(sampler: Sampler) -> tuple[AttributeSet, AttributeSet, bool]:
+    """The attributes worth growing rules on; two that matter only together, or none; and whether any matters."""
     table = sampler.table
     if not table.width:
-        return EMPTY, EMPTY
+        return EMPTY, EMPTY, False
     z = [signal.z for signal in signals(sampler.rows, EMPTY, each_alone(table.everything))]
     critical = critical_z(_LEVEL, table.width)
     insignificant = AttributeSet.of(attribute for attribute in table.everything if z[attribute] < critical)
     pair = best_pair(sampler, EMPTY, insignificant)
     many_valued = AttributeSet.of(at for at, field in enumerate(table.layout.fields) if field.width > _FEW_VALUES_BITS)
     eligible = table.everything - (many_valued & insignificant)
-    strongest = sorted(eligible, key=lambda attribute: -z[attribute])[:_MOST_ATTRIBUTES]
-    return AttributeSet.of(strongest) | pair, pair
+    strongest = sorted(eligible, key=lambda attribute: -z[attribute])[:MOST_ATTRIBUTES]
+    return AttributeSet.of(strongest) | pair, pair, bool(pair) or insignificant != table.everything
 
 
 def _each_value(features: Features, attribute: int, coarse: Bins | None) -> list[SlotCondition]:
