@@ -89,7 +89,9 @@ def rule_gains(
     changed = np.flatnonzero(predicted[first] != predicted[second])
     pairs, right = first[changed] * count + second[changed], actual[changed] == predicted[first[changed]]
     # Rules × the later rules: the rows that one takes from the other, and how many of them have its decision.
-    rows, cases = (np.bincount(pairs, weights[changed] * of, count**2).reshape(count, count) for of in (1, right))
+    rows, cases = (
+        np.bincount(pairs, weights[changed] * of, count**2).astype(float).reshape(count, count) for of in (1, right)
+    )
     kept = np.bincount(first, weights, count)
     by_class = {decision: np.bincount(first, weights * (actual == decision), count) for decision in set(predicted)}
     kept_cases = np.array([by_class[decision] for decision in predicted])

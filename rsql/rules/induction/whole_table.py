@@ -90,9 +90,9 @@ class ListRefiner:
         prices = self._error_cost.prices(self._best.errors)
         moves, codes = proposals(self._table, draft, prices.slack, of_codes=True)
         cells = Cells.count(self._table, [*draft.conditions, *(move.condition for move in moves), *codes])
-        return cells and self._finished(
-            cells, Improver(cells, prices, self._limits).improved(cells.boxes(draft), moves)
-        )
+        if cells is None:
+            return None
+        return self._finished(cells, Improver(cells, prices, self._limits).improved(cells.boxes(draft), moves))
 
     def _with_all_moves(self, scored: _Scored) -> _Scored:
         """Unless that adds errors, which moves that were judged one at a time may do."""
