@@ -92,7 +92,7 @@ def _gathered(encoding: Encoding, decision: int, seed: int) -> Conjunction:
     at_stake = f"SELECT {outputs} FROM {whole.relation} AS coded WHERE d = {error} OR (d % 2 = 0 AND d <> {error - 1})"
     table = CodedTable.stored(whole.backend, whole.layout, at_stake, whole.total, "set a class's errors apart")
     share = min(1, _OTHER_ROWS / table.size)
-    table = sample_rows(table, share, seed, only=0)
+    table = sample_rows(table, share, seed, only=[0])
     sizes = table.class_sizes()
     goal = Goal(1, 1 / share, _LEAST_RATE, _LEAST_RATE, _FEWEST_ERRORS, _MOST_TERMS)
     segment = best_segment(encoding, table, goal, (sizes[1], sizes.total()))
