@@ -66,6 +66,11 @@ def chance_bar(log_choices: float, conditions: int) -> float:
     return log_choices - math.lgamma(conditions + 1) + CHANCE_MARGIN
 
 
+def condition_bar(added_choices: float) -> float:
+    """The gain, in nats, that a condition must pass to stay. It is lower than a rule's, which has passed its own."""
+    return _REDUNDANCY_DISCOUNT * added_choices
+
+
 def deciding_rules(matches: Sequence[NDArray[np.intp]], groups: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """For each group of rows, the numbers of the first two rules that match it. The default is numbered last."""
     first, second = np.full((2, groups), len(matches))

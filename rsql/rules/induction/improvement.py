@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rsql.rules.induction.cells import Box, BoxList, BoxRule, Cells, Flags, Partition, with_mask
-from rsql.rules.induction.chance import Prices, bits_of, chance_bar, deciding_rules, rule_gains
+from rsql.rules.induction.chance import Prices, bits_of, chance_bar, condition_bar, deciding_rules, rule_gains
 from rsql.rules.induction.drafts import Move
 from rsql.rules.induction.training import RuleLimits
 from rsql.rules.models.ranking import precedence
@@ -193,9 +193,9 @@ class _Stakes:
         partitions = self._cells.partitions
         while True:
             margins = [
-                (self._evidence(at, box[at], mask, sums) - log_choices(box[at]) + log_choices(mask), at, mask)
+                (self._evidence(at, box[at], mask, sums) - condition_bar(choices(box[at]) - choices(mask)), at, mask)
                 for at, sums in self._sums(box, self._cells.tested(box))
-                for log_choices in [partitions[at].log_choices]
+                for choices in [partitions[at].log_choices]
                 for mask in partitions[at].looser(box[at])
             ]
             margin, at, mask = min(margins, default=(math.inf, 0, 0))

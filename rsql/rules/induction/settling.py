@@ -149,10 +149,8 @@ def _misplaced_codes(table: ListTable, gains: _Gains, places: Sequence[_Place]) 
     )
     finding = steps(
         gains="\n    UNION ALL ".join(selects),
-        result=(
-            "SELECT place, v FROM gains GROUP BY place, v HAVING SUM(gain) > 0 "
-            f"ORDER BY SUM(gain) DESC, place, v LIMIT {_MOST_CODES}"
-        ),
+        by_value="SELECT place, v, SUM(gain) AS gain FROM gains GROUP BY place, v",
+        result=f"SELECT place, v FROM by_value WHERE gain > 0 ORDER BY gain DESC, place, v LIMIT {_MOST_CODES}",
     )
     found = table.backend.query(finding, "find values that a rule would do better to take in or leave out")
     return [listing(places[at].condition.attribute, [int(code)], wanted=True) for at, code in found]
