@@ -60,7 +60,7 @@ def test_the_defaults_that_help_states_are_the_real_ones(command):
 
 def test_the_typed_options_are_those_that_a_job_reads():
     read = {field.name for home in (Options, ReadOptions, Preparation) for field in dataclasses.fields(home)}
-    assert read - {"read", "preparation", "set_aside"} == SHARED
+    assert read - {"read", "preparation", "set_aside", "bins_conditions", "takes_number"} == SHARED
 
 
 @pytest.mark.parametrize(

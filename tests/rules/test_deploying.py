@@ -20,8 +20,6 @@ from sqlglot.optimizer.qualify import qualify
 import rsql
 from tests.support.typed_tables import column
 
-OUTPUTS = ["prediction", "confidence", "rule"]
-
 
 def write_csv(path, **columns):
     """With an `id` that numbers the rows. Cells are written as they are."""
@@ -71,12 +69,13 @@ def test_printed_sql_agrees_with_predict_on_the_training_file(cells, tmp_path):
         for how in ways:
             rules = learned(path, **how)
             result = table.predict(rules)
-            expected = result.to_arrow().sort_by("id").select(OUTPUTS).to_pylist()
+            whole = result.to_arrow().sort_by("id")
+            expected = whole.drop_columns(["x", "d"]).to_pylist()
             assert None not in [row["rule"] for row in expected]
             for sql in (rules.to_sql("loaded"), result.to_sql("loaded"), rules.to_sql(), result.to_sql()):
                 found = plain.sql(sql).to_arrow_table().sort_by("id")
-                assert found.column_names == ["id", "x", "d", *OUTPUTS]
-                assert found.select(OUTPUTS).to_pylist() == expected
+                assert found.column_names == whole.column_names
+                assert found.drop_columns(["x", "d"]).to_pylist() == expected
 
 
 @pytest.mark.parametrize("cells", [["TRUE", "FALSE"], ["true", "false"]], ids=str)
@@ -213,7 +212,7 @@ def test_row_output_of_a_very_wide_postgres_table(postgres_engine, width):
         table = database.table(postgres_engine.load(data), "d", as_is=True)
         rules = table.rules("x", method="reduct")
         for result, added, rows in (
-            (table.predict(rules), 3, 2),
+            (table.predict(rules), 4, 2),
             (table.approximate("p", attributes="x").every_row(), 2, 2),
             (table.approximate("p").every_row(), 2, 2),
             (rules.supporting(1), 0, 1),

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import rsql
-from rsql.rules.models.model import Model
+from rsql.rules.models.model import ListModel
 from rsql.rules.models.rule import Condition, Rule
 from rsql.rules.models.storage import load_model
 from tests.support.paths import FIXTURES
@@ -26,6 +26,12 @@ def predicted(data, model=MODEL, **options):
         return table.predict(model, **options).to_arrow()
 
 
+def list_model(x_kind, d_kind, rules, default):
+    classes = dict.fromkeys([default, *(rule.decision for rule in rules)], 1)
+    table = {"columns": {"x": x_kind}, "decisions": {"d": d_kind}, "bins": {}, "rows": len(classes), "classes": classes}
+    return ListModel(**table, rules=rules, default=default, decided=None)
+
+
 def run(sql, data):
     with duckdb.connect() as connection:
         connection.register("data", data)
@@ -36,8 +42,31 @@ def test_version_1_files_keep_opening():
     found = predicted(CUSTOMERS)
     assert found["prediction"].to_pylist() == ["stays", "leaves", "leaves", "stays", "stays"]
     assert found["rule"].to_pylist() == [1, 3, 2, None, None]
+    assert found["confidence"].to_pylist() == [1, 1, 1, None, None]
     with rsql.table(CUSTOMERS, cuts=FIXTURES / "cuts-v1.json") as table:
         assert table.discretize().to_arrow()["spend"].to_pylist() == ["high", None, "low", "high", "low"]
+
+
+def test_a_version_1_file_gives_a_probability_from_the_counts_that_it_has(tmp_path):
+    rows = [("a", "p")] * 8 + [("a", "q")] * 2 + [("b", "q")] * 3 + [("c", "p")] * 6 + [("c", "q")]
+    data = pa.table(dict(zip("xd", zip(*rows, strict=True), strict=True)))
+    with rsql.table(data, "d") as table:
+        table.rules(method="reduct", possible=True, min_support=3).save(tmp_path / "model.json")
+    document = json.loads((tmp_path / "model.json").read_text())
+    kept = [rule for rule in document["rules"] if rule["conditions"][0]["value"] != "c"]
+    old = {key: document[key] for key in json.loads(MODEL.read_text()) if key in document} | {"version": 1}
+    old["rules"] = [{key: rule[key] for key in Rule._fields[:-2]} for rule in kept]
+    (tmp_path / "model.json").write_text(json.dumps(old))
+    found = predicted(pa.table({"x": list("abc")}), tmp_path / "model.json")
+    assert found["probability"].to_pylist() == pytest.approx([2 / 10, 1, 1 / 7])
+    assert found["confidence"].to_pylist() == [0.8, 1, None]
+
+
+@pytest.mark.parametrize("name", ["list", "scorecard", "scorecard-classes", "scorecard-number"])
+def test_version_2_files_keep_their_predictions(name):
+    expected = json.loads((FIXTURES / "model-v2-predictions.json").read_text())[name]
+    found = predicted(CUSTOMERS, FIXTURES / f"model-v2-{name}.json").drop_columns(CUSTOMERS.column_names)
+    assert found.to_pydict() == {column: pytest.approx(values) for column, values in expected.items()}
 
 
 def test_abstain_leaves_uncovered_rows_null():
@@ -96,7 +125,7 @@ def test_every_type_survives_saving_as_condition_and_as_decision(column, tmp_pat
 @pytest.mark.parametrize("count", [0, 1, 5000])
 def test_any_number_of_rules(count):
     rules = (Rule((Condition("x", "=", n),), n % 7, 1, 1, *[Fraction(1)] * 4) for n in range(count))
-    model, data = Model({"x": "integer"}, {"d": "integer"}, {}, tuple(rules), -1), pa.table({"x": [0, 4999]})
+    model, data = list_model("integer", "integer", tuple(rules), -1), pa.table({"x": [0, 4999]})
     with rsql.table(data) as table:
         found = run(table.predict(model).to_sql("data"), data)
     assert found["prediction"].to_pylist() == [n % 7 if n < count else -1 for n in (0, 4999)]
@@ -126,7 +155,7 @@ def test_missing_and_retyped_columns():
 
 def test_a_model_of_floats_applies_to_integers():
     rule = Rule((Condition("x", "in", (1.0, 2.5, math.inf, 1e300)),), "p", 1, 1, *[Fraction(1)] * 4)
-    model = Model({"x": "float"}, {"d": "text"}, {}, (rule,), "q")
+    model = list_model("float", "text", (rule,), "q")
     assert predicted(pa.table({"x": [1, 2]}), model)["prediction"].to_pylist() == ["p", "q"]
 
 
@@ -140,7 +169,7 @@ def test_digits_in_a_file_stay_text_if_the_model_learned_text(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer"),
+        ('"version": 1', '"version": 3', "newer"),
         ('"version": 1', '"version": true', "damaged"),
         ("rsql-model", "rsql-cuts", "not an rsql model"),
         ("\n}", "", "damaged"),
@@ -171,9 +200,10 @@ def damaged(node):
         yield from ([changed, *node[1:]] for changed in damaged(node[0]))
 
 
-def test_any_damage_is_refused_or_harmless(tmp_path):
+@pytest.mark.parametrize("name", ["v1", "v2-list", "v2-scorecard", "v2-scorecard-classes", "v2-scorecard-number"])
+def test_any_damage_is_refused_or_harmless(name, tmp_path):
     with rsql.table(CUSTOMERS) as table:
-        for document in damaged(json.loads(MODEL.read_text())):
+        for document in damaged(json.loads((FIXTURES / f"model-{name}.json").read_text())):
             (tmp_path / "model.json").write_text(json.dumps(document))
             try:
                 assert len(table.predict(tmp_path / "model.json").to_arrow()) == len(CUSTOMERS)

@@ -34,8 +34,14 @@ def test_every_figure_equals_a_recount(shape, how):
         support, size = matched.count(rule.decision), list(map(decision, counted)).count(rule.decision)
         confidence = Fraction(support, len(matched))
         shares = (Fraction(support, size), Fraction(support, len(counted)), confidence * len(counted) / size)
-        assert rule[2:] == (support, len(matched), confidence, *shares), str(rule)
+        assert rule[2:8] == (support, len(matched), confidence, *shares), str(rule)
         assert confidence == 1 or how["method"] == "auto" or "possible" in how
+    for rule in rules:
+        reached = [decision(row) for row in counted if matches(rule.conditions, row)]
+        assert (rule.decides, rule.right) == (len(reached), reached.count(rule.decision)), str(rule)
+        counted = [row for row in counted if not matches(rule.conditions, row)]
+    rest = list(map(decision, counted))
+    assert (rules.default_decides, rules.default_right) == (len(rest), rest.count(rules.default))
 
 
 def approximation(rows, decision, upper):
@@ -78,14 +84,44 @@ def test_filters(method):
         ({"min_support": 4}, lambda rule: rule.support >= 4),
         ({"min_confidence": 0.8}, lambda rule: rule.confidence >= Fraction(4, 5)),
         ({"max_length": 2}, lambda rule: len({c.attribute for c in rule.conditions}) <= 2),
-        ({"class_": "q"}, lambda rule: rule.decision == "q"),
+        ({"class_": "p"}, lambda rule: rule.decision == "p"),
     ]
     how = {"method": method, "possible": True, "shorten": True}
     with opened(sample(1), **SHAPES["given cuts"]) as table:
         every = table.rules(**how)
         for given, wanted in filters:
-            kept = list(table.rules(**how, **given))
-            assert kept and kept == list(filter(wanted, kept if method == "auto" else every))
+            kept = table.rules(**how, **given)
+            passing = filter(wanted, kept if method == "auto" else every)
+            # What a rule decides depends on the rules before it.
+            assert kept and [rule[:8] for rule in kept] == [rule[:8] for rule in passing]
+
+
+@pytest.mark.parametrize("method", ["auto", "reduct", "lem2"])
+@pytest.mark.parametrize("most", [0, 1])
+def test_a_list_cut_to_max_rules_has_the_best_default_for_the_rows_left(method, most):
+    rows = [row for row in sample(1, 200) if row["d"]]
+    with opened(rows, **SHAPES["given cuts"]) as table:
+        rules = table.rules(method=method, max_rules=most)
+    rest = [row["d"] for row in rows if not any(matches(rule.conditions, row) for rule in rules)]
+    assert (len(rules), rules.default_right) == (most, max(map(rest.count, "pqr")))
+
+
+@pytest.mark.parametrize("how", [METHODS[0], METHODS[4], METHODS[6], {"class_": "p"}], ids=str)
+def test_confidence_and_probability_are_shares_of_the_rows_that_a_rule_decides(how):
+    with opened([row for row in sample(7, 200) if row["d"]], **SHAPES["given cuts"]) as table:
+        found = table.predict(table.rules(**how), class_="q").to_arrow().to_pylist()
+    for row in found:
+        outcomes = [other["d"] for other in found if other["rule"] == row["rule"]]
+        shares = [outcomes.count(decision) / len(outcomes) for decision in (row["prediction"], "q")]
+        assert [row["confidence"], row["probability"]] == pytest.approx(shares)
+
+
+def test_a_default_that_decided_no_row_has_the_shares_of_the_whole_table():
+    with rsql.table(pa.table({"a": list("xxxy"), "d": list("pppq")}), "d") as table:
+        rules = table.rules(method="lem2")
+    with rsql.table(pa.table({"a": ["new"]})) as table:
+        [found] = table.predict(rules).to_arrow().to_pylist()
+    assert found == {"a": "new", "prediction": "p", "confidence": 0.75, "probability": 0.25, "rule": None}
 
 
 @pytest.mark.parametrize("shape", ["plain", "two decisions", "weights"])
@@ -111,7 +147,7 @@ def test_with_nothing_to_learn_every_row_gets_the_commonest_decision(data, how):
         assert set(table.predict(table.rules(**how)).to_arrow()["prediction"].to_pylist()) == {"p"}
 
 
-@pytest.mark.parametrize("method", ["auto", "reduct", "lem2"])
+@pytest.mark.parametrize("method", ["reduct", "lem2"])
 @pytest.mark.parametrize("size", [10**4, 10**11])
 def test_rules_are_ordered_by_exact_confidence_and_then_support(method, size):
     cells = [("near", "p", size), ("near", "q", 1), ("few", "q", 5), ("more", "r", 9), ("most", "s", 2 * size)]

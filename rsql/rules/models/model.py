@@ -1,6 +1,6 @@
 """The two kinds of model, and what both record of the table that they were learned from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -71,7 +71,7 @@ class ListModel(Model):
 
     def shares(self, decision: Any) -> list[Fraction]:
         """For each rule, and last the default, the share of a class among the rows that it decides."""
-        decided = self.decided or [{}] * len(self.rules)
+        decided: Sequence[ClassCounts] = self.decided or [{}] * len(self.rules)
         own = [
             Fraction(counts.get(decision, 0), rule.decides) if counts else self._share_of_matches(rule, decision)
             for rule, counts in zip(self.rules, decided, strict=False)
