@@ -3,14 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from rsql.commands.learned import Learned
 from rsql.output.document import Block, Figure, Grid, Text, count, percent
 from rsql.output.result import hidden
 from rsql.rules.models.model import ScorecardModel
-from rsql.rules.models.scorecard import ScoreRule
+from rsql.rules.models.scorecard import ScoreRule, decimal_places, plain_decimal
 from rsql.values.spelling import show
 from rsql.values.wording import plural
 
@@ -46,7 +45,7 @@ class Scorecard(Learned[ScoreRule]):
     def _prediction_with_no_rule(self) -> str:
         classes, outcome = self.model.classes, self._outcome()
         if not classes:
-            return f"{outcome} is {_decimal(self.model.base[None]):,f}"
+            return f"{outcome} is {plain_decimal(self.model.base[None]):,f}"
         decision = max(classes, key=classes.__getitem__) if self.class_ is None else self.class_
         return f"{outcome} is {show(decision)} with a probability of {percent(classes[decision] / self.model.rows)}"
 
@@ -68,19 +67,15 @@ class Scorecard(Learned[ScoreRule]):
 
     def _card(self) -> Grid:
         lines, several = self._lines(), len(self.model.base) > 1
-        places = max(0, *(-int(_decimal(rule.points).as_tuple().exponent) for _, rule in lines))
+        places = decimal_places(rule.points for _, rule in lines)
         rows = [
             [
                 number or Figure("base"),
                 *[show(rule.decision)] * several,
                 rule.premise,
-                Figure(f"{_decimal(rule.points):{'+' if number else ''},.{places}f}"),
+                Figure(f"{plain_decimal(rule.points):{'+' if number else ''},.{places}f}"),
                 count(rule.matches),
             ]
             for number, rule in lines
         ]
         return Grid(["rule", *["score of"] * several, "if", "points", "rows"], rows)
-
-
-def _decimal(points: float) -> Decimal:
-    return Decimal(repr(points)).normalize()

@@ -1,7 +1,6 @@
 """Scorecards and segments as a user meets them: results, files, predictions and wording."""
 
 import json
-import math
 import random
 from fractions import Fraction
 
@@ -69,6 +68,7 @@ def test_printed_sql_has_one_line_for_each_rule():
     with opened("churn") as table:
         card = table.rules(method="scorecard")
     lines = [line.strip() for line in card.to_sql("customers").splitlines() if "spend <" in line or "+ CASE" in line]
+    assert not [line for line in lines if "CAST" in line]
     assert [line.rpartition(" THEN ")[2] for line in lines] == [f"{rule.points:g} ELSE 0 END" for rule in card]
 
 
@@ -123,4 +123,4 @@ def test_a_list_that_is_no_better_than_a_guess_points_to_a_scorecard():
     with rsql.table(pa.table({"x": x, "d": [rng.random() < 0.02 + 0.2 * n for n in x]}), "d") as table:
         assert "--method scorecard" in repr(table.rules())
         [lead] = table.analyze().leads
-    assert (lead.premise, math.isclose(lead.held_out_rate, 0.22, abs_tol=0.06)) in [("x = 1", True), ("x != 0", True)]
+    assert (lead.rows, lead.held_out_rate) == (sum(x), pytest.approx(0.22, abs=0.06))

@@ -27,7 +27,10 @@ def assert_agree(engine, card):
     expected = [by_definition(card.model, row) for row in rows]
     with rsql.connect(engine.target) as database:
         found = database.table(name).predict(card).to_arrow().sort_by("id").drop_columns(list(rows[0]))
-    assert found.to_pylist() == [pytest.approx(row, rel=1e-12, abs=0) for row in expected]
+    assert found.to_pylist() == [
+        {name: pytest.approx(v, rel=1e-12, abs=0) if isinstance(v, float) else v for name, v in row.items()}
+        for row in expected
+    ]
     printed = found.drop_columns("rule")
     sql = f"SELECT {', '.join(printed.column_names)} FROM ({card.to_sql(name, engine.name)}) AS scored ORDER BY id"
     assert engine.run(sql) == [tuple(row.values()) for row in printed.to_pylist()]

@@ -8,9 +8,13 @@ from typing import Any
 from rsql.prepare.rows import Rows
 from rsql.rules.models.model import Model
 from rsql.rules.models.operands import Operands
-from rsql.rules.models.rule import Condition, premise_sql
+from rsql.rules.models.rule import Condition
+from rsql.rules.models.scorecard import plain_decimal
 
 _NAME_LENGTH = 40  # with a prefix and a number, within the 63 bytes of a name in PostgreSQL
+# A decimal of this many digits is a whole number over a power of ten, both exact as doubles. So every engine turns it
+# into the nearest double.
+_PLAIN_DIGITS = 15
 
 
 class Applied(ABC):
@@ -71,7 +75,16 @@ class Applied(ABC):
         return name
 
     def _premise(self, conditions: Sequence[Condition]) -> str:
-        return premise_sql(conditions, self._operands, self._dialect)
+        return " AND ".join(map(self._condition, conditions)) or "TRUE"
+
+    def _condition(self, condition: Condition) -> str:
+        """A double is compared with a plain decimal, and no cast, where that means the same."""
+        value, kind = self._operands[condition.attribute]
+        if kind == "float" and isinstance(condition.value, float):
+            plain = plain_decimal(condition.value)
+            if plain.is_finite() and sum(map(str.isdigit, format(plain, "f"))) <= _PLAIN_DIGITS:
+                return condition._replace(value=plain).sql(value, "decimal", self._dialect)
+        return condition.sql(value, kind, self._dialect)
 
     def _first_match(self, premises: Mapping[int, Sequence[Condition]]) -> str:
         """The number of the first premise that holds."""

@@ -4,7 +4,6 @@ Points are decimal constants, which every engine adds exactly. So all agree on a
 """
 
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any
 
 from rsql.prepare.rows import Rows
@@ -12,6 +11,7 @@ from rsql.queries.text import batches
 from rsql.rules.models.applied import Applied
 from rsql.rules.models.model import ScorecardModel
 from rsql.rules.models.operands import Operands
+from rsql.rules.models.scorecard import decimal_places, plain_decimal
 from rsql.values.spelling import show
 
 # Points beyond either limit are added as doubles.
@@ -85,10 +85,9 @@ class AppliedScorecard(Applied):
         return f"CAST({base}{''.join(lines)}\n  AS {self._dialect.double_type})"
 
     def _constants(self, points: Sequence[float]) -> list[str]:
-        exact = [Decimal(repr(value)).normalize() for value in points]
-        places = max(0, *(-int(value.as_tuple().exponent) for value in exact))
+        places = decimal_places(points)
         is_short = places <= _MOST_PLACES and sum(map(abs, points)) < 10 ** (_MOST_DIGITS - places)
-        return [format(value, "f") for value in exact] if is_short else list(map(self._dialect.literal, points))
+        return [format(plain_decimal(value), "f") if is_short else self._dialect.literal(value) for value in points]
 
     def _heaviest_rule(self, decision: Any) -> str:
         own = [(number, rule) for number, rule in enumerate(self._model.rules, 1) if rule.decision == decision]

@@ -1,5 +1,7 @@
 """A scorecard: a base, and rules that each add their points to it when they match."""
 
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from rsql.rules.models.rule import Condition, premise_text
@@ -28,3 +30,13 @@ class Points(NamedTuple):
     classes: tuple[Any, ...]
     base: tuple[float, ...]  # for each sum
     rules: tuple[ScoreRule, ...]
+
+
+def plain_decimal(number: float) -> Decimal:
+    """The number as it prints, with no zero at its end."""
+    return Decimal(repr(number)).normalize()
+
+
+def decimal_places(points: Iterable[float]) -> int:
+    """The most that any of them needs."""
+    return max(0, *(-int(plain_decimal(value).as_tuple().exponent) for value in points))
