@@ -142,7 +142,6 @@ def _generalising(prepared: Prepared, options: Options, how: Induction) -> _Foun
         RuleLimits(longest, how.min_support, how.min_confidence),
         refine=[column.name for column in _continuous(prepared, options)],
         seed=options.seed,
-        wanted=None,
     )
     with prepared.backend.overtime():
         counted = counted_list(prepared, list(filter(how.allows, found)))

@@ -38,7 +38,7 @@ class Scorecard(Learned[ScoreRule]):
 
     def summary(self) -> list[Block]:
         if not self.rules:
-            cause = "No rule beats chance" if self.complete else "Time ran out before a rule was found"
+            cause = "No rule that qualifies beats chance" if self.complete else "Time ran out before a rule was found"
             return [Text(f"{cause}, so every row gets the same prediction: {self._prediction_with_no_rule()}.")]
         return [*map(Text, self._instructions()), *self._time_notice(), self._card()]
 

@@ -81,6 +81,6 @@ def test_rows_of_every_type_can_be_written(extension, tmp_path):
         "csv": lambda: list(csv.DictReader(io.StringIO(path.read_text()))),
         "json": lambda: json.loads(path.read_text(), parse_constant=pytest.fail),
         "parquet": lambda: pq.read_table(path),
-        "md": lambda: path.read_text().splitlines()[2:],
+        "md": lambda: [line for line in path.read_text().splitlines()[2:] if line.startswith("|")],
     }
     assert len(readers[extension]()) == 2

@@ -106,12 +106,12 @@ def test_users_text_stays_text(opened, analysis, width):
 
 
 def test_rules_sort_by_exact_value_both_ways(opened, analysis):
-    supports = sorted(rule.support for rule in analysis.rules)
-    assert len(set(supports)) > 1
+    sizes = sorted([*(rule.decides for rule in analysis.rules), analysis.default_decides])
+    assert len(set(sizes)) > 1
     with opened(analysis.to_html()) as page:
-        cells = page.locator("td[data-label=support]")
-        for expected in (supports[::-1], supports):
-            page.get_by_role("button", name="support").click()
+        cells = page.locator("td[data-label=decides]")
+        for expected in (sizes[::-1], sizes):
+            page.get_by_role("button", name="decides").click()
             assert [int(text) for text in cells.all_text_contents()] == expected
 
 

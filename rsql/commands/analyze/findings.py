@@ -26,7 +26,7 @@ from rsql.rules.models.rule import Rule
 from rsql.session import printable
 from rsql.session.outline import PasswordDroppedError, PrintableResult
 from rsql.values.names import FrozenDict, Names
-from rsql.values.spelling import order, show
+from rsql.values.spelling import show
 from rsql.values.wording import listing, plural
 
 
@@ -169,7 +169,7 @@ class Findings(PrintableResult):
                 and 10 * rule.right >= max(rivals, default=0)
             ):
                 kept.append((number, rule))
-        return sorted(kept, key=lambda n: order(n[1].decision))
+        return sorted(kept, key=lambda n: n[0])  # a rule's figures depend on those before it
 
     def summary(self) -> list[Block]:
         core = None if self.core is None else core_sentence(self.core)
