@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import rsql
+from tests.support.noisy_tables import coin_flips, repeated
 
 
 def table_of(outcome, rows, seed=0, overridden=0.0):
@@ -33,6 +34,10 @@ def large_and_young(row):
 def test_thresholds_settle_on_the_roundest_value(overridden):
     rules = rsql.table(table_of(large_and_young, 3000, overridden=overridden), "d").rules()
     assert [str(rule) for rule in rules] == ["amount >= 10000 and age <= 65 → yes"]
+
+
+def test_copies_of_a_row_are_no_evidence():
+    assert sum(bool(rsql.table(repeated(coin_flips(seed), seed), "y").rules().rules) for seed in range(1, 20, 2)) <= 1
 
 
 def test_given_cuts_do_not_move():

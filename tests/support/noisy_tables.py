@@ -47,6 +47,12 @@ def coin_flips(seed):
     return pa.table({**columns, "y": (rng.random(size) < rng.choice([0.5, 0.1])).astype(int)})
 
 
+def repeated(table, seed):
+    """As a careless join leaves it: each row three times, or from one to five times."""
+    times = np.random.default_rng(seed).integers(1, 6, len(table)) if seed % 2 else 3
+    return table.take(np.repeat(np.arange(len(table)), times))
+
+
 def matching(conditions, table):
     return np.array([matches(conditions, row) for row in table.to_pylist()])
 

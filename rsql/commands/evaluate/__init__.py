@@ -11,7 +11,6 @@ from typing import Any
 from rsql.coded.targets import Classes
 from rsql.commands.classes import commonest, find_class
 from rsql.commands.evaluate.auc import mean_auc
-from rsql.commands.evaluate.copies import Copies
 from rsql.commands.evaluate.folds import Folds
 from rsql.commands.evaluate.results import ClassFigures, Evaluation, NumericEvaluation
 from rsql.commands.evaluate.tallies import ClassTally, ErrorTally, tally_classes, tally_errors
@@ -19,6 +18,7 @@ from rsql.commands.learning import Induction, learn
 from rsql.errors import require
 from rsql.prepare.preparation import filtered
 from rsql.prepare.rows import Rows
+from rsql.sampling.copies import Copies
 from rsql.session.job import Job
 from rsql.sources.openers import open_source
 from rsql.values import spelling

@@ -1,13 +1,12 @@
 """Stratified folds. The rows are put in a seeded order, class by class, and go to the folds in turn.
 
-Copies of a row (see copies.py) share one turn. Otherwise a row of weight w takes w turns.
+Copies of a row (see sampling/copies.py) share one turn. Otherwise a row of weight w takes w turns.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rsql.binning.table import with_found_bins
-from rsql.commands.evaluate.copies import find_copies
 from rsql.errors import require
 from rsql.prepare.preparation import prepare
 from rsql.prepare.roles import IGNORED
@@ -15,6 +14,7 @@ from rsql.prepare.rows import Rows
 from rsql.prepare.table import Prepared
 from rsql.queries.steps import steps
 from rsql.queries.text import aliased, numbered
+from rsql.sampling.copies import find_copies
 from rsql.session.job import Job
 from rsql.sources.column import Column
 from rsql.sources.source import Source

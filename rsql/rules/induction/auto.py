@@ -29,6 +29,7 @@ from rsql.rules.models.rule import Rule
 from rsql.rules.search.thresholds import with_round_thresholds
 
 _RULES_PER_QUERY = 1000  # each is a column of the result, and PostgreSQL returns at most 1,664
+_NEARLY_EXACT = 0.02  # a list with a smaller share of errors more likely lacks a rule than meets noise
 
 
 class AutoRules(NamedTuple):
@@ -81,6 +82,8 @@ def _refined(
     proven = draft(learned.beyond_chance)
     if not learned.finished:
         return proven, False
+    if sample.has_copies and learned.error_share > _NEARLY_EXACT:
+        return proven, True  # on the whole table, the copies of a stray row would pass for a rule
     # The whole table may bear out a rule that the sample does not.
     refiner, errors = ListRefiner(table, limits, seed), learned.error_share * table.rows.total
     return refiner.refined(draft(learned.rules), proven, errors, _searched_for_missed_rules(table, sample))

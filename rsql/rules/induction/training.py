@@ -20,6 +20,7 @@ from rsql.prepare.bins import Bins
 from rsql.prepare.table import Prepared
 from rsql.rules.induction.features import Features, SlotCondition
 from rsql.sampling.chance import critical_z, signals
+from rsql.sampling.copies import as_observations
 from rsql.sampling.sampler import Sampler
 from rsql.sampling.steering import best_pair
 
@@ -49,11 +50,15 @@ class TrainingSample(NamedTuple):
     features: Features
     pair_conditions: list[SlotCondition]  # first conditions on the attributes that matter only together
     has_signal: bool  # whether any attribute, or pair of them, is related to the decision beyond chance
+    has_copies: bool  # whether the table has copies of rows, which the sample counts once
 
     @classmethod
     def draw(cls, encoding: Encoding, coarse: Prepared, seed: int) -> TrainingSample:
         """`coarse` has the bins from before they were cut finer."""
         sampler = Sampler(encoding.table, _SAMPLE_ROWS, seed)
+        observations = as_observations(sampler.rows)
+        if has_copies := observations is not sampler.rows:
+            sampler = Sampler(observations, _SAMPLE_ROWS, seed)
         attributes, pair, has_signal = _screen(sampler)
         features = Features(encoding, sampler.rows, attributes)
         conditions = [
@@ -61,7 +66,7 @@ class TrainingSample(NamedTuple):
             for attribute in pair
             for condition in _each_value(features, attribute, coarse.conditions[attribute].bins)
         ]
-        return cls(sampler.rows, sampler.rows.class_sizes(), features, conditions, has_signal)
+        return cls(sampler.rows, sampler.rows.class_sizes(), features, conditions, has_signal, has_copies)
 
     def allows_rules(self, limits: RuleLimits) -> bool:
         """Whether there are classes to tell apart, and conditions to do it with."""

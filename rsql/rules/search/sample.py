@@ -25,6 +25,7 @@ from rsql.prepare.counting import complete_rows
 from rsql.prepare.facts import MANY_VALUES, ColumnFacts
 from rsql.prepare.rows import Rows
 from rsql.prepare.table import Prepared
+from rsql.sampling.copies import as_observations
 from rsql.sampling.samples import sample_of_size, sample_rows
 from rsql.sources.column import Column
 from rsql.values.spelling import is_finite
@@ -52,7 +53,7 @@ def search_rows(
         if drawn:
             grid = _grid(ColumnFacts(drawn), continuous)
             encoding = Encoding(replace(prepared, rows=drawn).with_bins(grid), target)
-            return SearchRows(encoding, encoding.table)
+            return SearchRows(encoding, as_observations(encoding.table))
     encoding = Encoding(prepared.with_bins(_grid(prepared.facts, continuous)), target)
     table = encoding.table
     if table.size > _WHOLE_UP_TO * size:
@@ -62,7 +63,7 @@ def search_rows(
             table = sample_rows(table, share, seed, only=[code for code in rounded if rounded[code] == share])
     if table.size > _WHOLE_UP_TO * size:
         table = sample_of_size(table, size, seed)
-    return SearchRows(encoding, table)
+    return SearchRows(encoding, as_observations(table))
 
 
 def _shares(sizes: Mapping[int, int], size: int) -> dict[int, float]:

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.support.noisy_tables import coin_flips, matching, orders, scorecard
+from tests.support.noisy_tables import coin_flips, matching, orders, repeated, scorecard
 
 PLANTED = [{"amount >= 1000"}, {"channel in (app, web)", "age is missing"}]
 
@@ -115,6 +115,13 @@ def test_limits_bind_the_search():
 
 def test_coin_flips_get_a_base_alone():
     assert sum(bool(scorecard(coin_flips(seed)).rules) for seed in range(30)) <= 1
+
+
+def test_copies_of_a_row_are_no_evidence():
+    assert sum(bool(scorecard(repeated(coin_flips(seed), seed)).rules) for seed in range(20)) <= 1
+    table = orders(5000)
+    once, thrice = strongest_two(scorecard(table)), strongest_two(scorecard(repeated(table, 0)))
+    assert [(rule.conditions, 3 * rule.matches) for rule in once] == [(r.conditions, r.matches) for r in thrice]
 
 
 def test_a_few_huge_amounts_are_no_finding():

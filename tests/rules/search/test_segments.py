@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.support.noisy_tables import coin_flips, matching, orders, root_causes
+from tests.support.noisy_tables import coin_flips, matching, orders, repeated, root_causes
 
 
 @pytest.mark.parametrize("size", [10_000, 200_000], ids=["whole", "sampled"])
@@ -35,6 +35,10 @@ def test_a_length_steers_to_shorter_segments():
     table = orders(10_000).drop_columns("amount")
     assert len(root_causes(table)[0].conditions) == 2
     assert list(map(str, root_causes(table, max_length=1)[0].conditions)) == ["age is missing"]
+
+
+def test_copies_of_a_row_are_no_evidence():
+    assert sum(bool(root_causes(repeated(coin_flips(seed), seed))) for seed in range(20)) <= 1
 
 
 def test_coin_flips_have_no_cause():

@@ -1,6 +1,6 @@
 """Tells copies of a row from rows that only happen to be equal.
 
-A copy in the training rows gives its twin's answer away, so copies must be held out together. But in a table of
+A copy is no further evidence for a rule, and in the training rows it gives its twin's answer away. But in a table of
 survivors by class and sex, equal rows are different people, and to hold out all of a kind would hide the kind.
 
 Take the blocks of rows that agree on everything but the decision, identifiers included. A weight counts as that many
@@ -17,19 +17,22 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rsql.coded.table import CodedTable, coded_row, merged
 from rsql.engines.base import Backend
 from rsql.queries.steps import steps
-from rsql.queries.text import batches, union
+from rsql.queries.text import aliased, batches, union
 
 _ROWS_PER_COMBINATION = 10  # a join or a reload seldom repeats every row this often
 _FEW_COMBINATIONS = 20  # with no more than these, equal rows are no surprise in a table of any size
 _COUNTS_TO_TRUST_A_DIVISOR = 20  # so many counts are all even by chance about once in a million times
+_FEW_COPIES = 1.25  # rows for each observation; the margin of a test against chance allows for fewer
 _COLUMNS_PER_QUERY = 20  # each takes a pass over the rows, and the first few usually settle the matter
 
 
 class Copies(NamedTuple):
     whole_blocks: bool = False  # every block is copies of one row
     each: int = 1  # how many times the table has each observation; with whole blocks, that of an average row
+    per_observation: float = 1  # the rows over the observations
 
 
 def find_copies(backend: Backend, relation: str, decisions: Sequence[str], others: Sequence[str]) -> Copies:
@@ -50,9 +53,27 @@ def find_copies(backend: Backend, relation: str, decisions: Sequence[str], other
     are_separate = has_few_kinds or 2 * sum(mixed) >= sum(repeated)
     few = max(_FEW_COMBINATIONS, total / _ROWS_PER_COMBINATION)
     if not are_separate and _has_more_combinations(backend, relation, others, total, few):
-        return Copies(True, round(sum(size**2 * count for size, count in zip(sizes, cells, strict=True)) / total))
+        pairs = sum(size**2 * count for size, count in zip(sizes, cells, strict=True))
+        return Copies(True, round(pairs / total), total / sum(cells))
     # Counts that are all the same are a balanced design.
-    return Copies(each=math.gcd(*sizes) if len(sizes) > 1 and sum(cells) >= _COUNTS_TO_TRUST_A_DIVISOR else 1)
+    each = math.gcd(*sizes) if len(sizes) > 1 and sum(cells) >= _COUNTS_TO_TRUST_A_DIVISOR else 1
+    return Copies(False, each, each)
+
+
+def as_observations(table: CodedTable) -> CodedTable:
+    """With the weights scaled down so that copies count about once, for tests against chance; or the same table."""
+    layout, dialect = table.layout, table.backend.dialect
+    keyed = f"(SELECT coded.*, {dialect.digest(layout.words)} AS block FROM {table.relation} AS coded)"
+    times = find_copies(table.backend, keyed, ["d"], list(map(layout.code, table.everything))).per_observation
+    if times < _FEW_COPIES:
+        return table
+    scaled = coded_row(layout, w=f"GREATEST(CAST(FLOOR(w / {dialect.literal(float(times))}) AS BIGINT), 1)")
+    return table.derive(
+        lambda rows: steps(
+            merged=merged(layout, f"SELECT * FROM {rows} AS coded"), result=f"SELECT {aliased(scaled)} FROM merged"
+        ),
+        "count copies of a row once",
+    )
 
 
 def _has_more_combinations(backend: Backend, relation: str, columns: Sequence[str], total: int, most: float) -> bool:
