@@ -53,7 +53,7 @@ def learn_list(sample: TrainingSample, limits: RuleLimits, seed: int) -> Learned
     best = RuleList([], defaults[0], default_errors, bits=math.inf)
     matches_all = MaskRule(best.default, features.no_conditions)  # makes the pool count every row
     runners_up: list[MaskRule] = []
-    beyond_chance: list[MaskRule] = []
+    has_beaten_chance = False
     pool: RulePool | None = None
     idle_rounds, finished = 0, True
     try:
@@ -67,10 +67,10 @@ def learn_list(sample: TrainingSample, limits: RuleLimits, seed: int) -> Learned
             last, best = best, min(lists, key=lambda each: each.bits)
             runners_up = [rule for each in lists for rule in each.rules]
 
-            beyond_chance = pool.beyond_chance(best.rules, best.default)
-            if not beyond_chance and not sample.has_signal:
+            has_beaten_chance = has_beaten_chance or bool(pool.beyond_chance(best.rules, best.default))
+            if not has_beaten_chance and not sample.has_signal:
                 break
-            has_progressed = beyond_chance and best.bits <= last.bits * _PROGRESS_SHARE - _PROGRESS_BITS
+            has_progressed = has_beaten_chance and best.bits <= last.bits * _PROGRESS_SHARE - _PROGRESS_BITS
             idle_rounds = 0 if has_progressed else idle_rounds + 1
             if idle_rounds >= _patience(rows, best.errors, default_errors):
                 break
@@ -78,6 +78,8 @@ def learn_list(sample: TrainingSample, limits: RuleLimits, seed: int) -> Learned
         if pool is None:
             raise
         finished = False
+    assert pool is not None
+    beyond_chance = pool.beyond_chance(best.rules, best.default)
     return LearnedList(features, best.rules, beyond_chance, best.default, best.errors / sample.sizes.total(), finished)
 
 
