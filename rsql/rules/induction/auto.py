@@ -39,9 +39,7 @@ class AutoRules(NamedTuple):
     prepared: Prepared  # the table, with the bins whose cuts the rules use
 
 
-def auto_rules(
-    prepared: Prepared, limits: RuleLimits, *, refine: Sequence[str], seed: int, wanted: None = None
-) -> AutoRules:
+def auto_rules(prepared: Prepared, limits: RuleLimits, *, refine: Sequence[str], seed: int) -> AutoRules:
     """`refine` names the binned columns whose thresholds may take any value."""
     try:
         encoding = Encoding(with_candidate_thresholds(prepared, refine))
