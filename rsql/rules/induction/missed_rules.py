@@ -30,7 +30,7 @@ _MOST_CLASSES = 4  # in a round, those with most errors; each costs a search
 _FEWEST_ERRORS = 3  # fewer cannot beat chance
 _OTHER_ROWS = 20_000  # of the other classes; the search reads each of them for every rule in its beam
 _MOST_TERMS = 5  # a range takes two, and the improver can add conditions that other rules have
-_LEAST_RATE = 0.2  # of errors; below a half, since a candidate's thresholds have yet to settle
+_LEAST_RATE = 0.5  # of errors among a candidate's rows; with fewer, it would make more than it saves
 
 
 class _ClassAndError(Target):
@@ -94,7 +94,8 @@ def _gathered(encoding: Encoding, decision: int, seed: int) -> Conjunction:
     share = min(1, _OTHER_ROWS / table.size)
     table = sample_rows(table, share, seed, only=[0])
     sizes = table.class_sizes()
-    goal = Goal(1, 1 / share, _LEAST_RATE, _LEAST_RATE, _FEWEST_ERRORS, _MOST_TERMS)
+    usual_rate = sizes[1] / (sizes[1] + sizes[0] / share)
+    goal = Goal(1, 1 / share, usual_rate, _LEAST_RATE, _FEWEST_ERRORS, _MOST_TERMS)
     segment = best_segment(encoding, table, goal, (sizes[1], sizes.total()))
     return segment.conjunction if segment else ()
 
