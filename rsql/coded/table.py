@@ -101,13 +101,6 @@ class CodedTable:
         others, code = self.everything.minus(attribute), self.layout.code(attribute)
         return self.derive(lambda rows: self.projection(others, rows, code), "make one column the target")
 
-    def against_the_rest(self, decision: int) -> CodedTable:
-        """With d as 1 for this decision and 0 for every other."""
-        flagged = aliased(coded_row(self.layout, d=f"CASE WHEN d = {decision} THEN 1 ELSE 0 END"))
-        return self.derive(
-            lambda rows: merged(self.layout, f"SELECT {flagged} FROM {rows} AS coded"), "set one class against the rest"
-        )
-
     def sample_of_blocks(self, attributes: AttributeSet, share: float, seed: int = 0) -> CodedTable:
         """About `share` of the blocks of `attributes`, whole."""
         kept = in_slice(self.layout.keys(attributes), 0, share, seed)

@@ -40,6 +40,16 @@ def test_copies_of_a_row_are_no_evidence():
     assert sum(bool(rsql.table(repeated(coin_flips(seed), seed), "y").rules().rules) for seed in range(1, 20, 2)) <= 1
 
 
+def test_a_small_table_keeps_the_rules_for_its_rare_classes():
+    rng = random.Random(0)
+    rows = [{name: rng.random() < 0.5 for name in "abcdefghijkl"} for _ in range(80)]
+    # Each class has half the rows that the last one left.
+    rows = [{**row, "y": next((name for name in "abcde" if row[name]), "none")} for row in rows]
+    rules = rsql.table(pa.Table.from_pylist(rows), "y").rules()
+    assert len(rules) == 5
+    assert sum(rule.right for rule in rules) + rules.default_right == 80
+
+
 def test_given_cuts_do_not_move():
     rules = rsql.table(table_of(large_and_young, 1000), "d", cuts={"amount": [9876.5]}).rules()
     assert {each.value for rule in rules for each in rule.conditions if each.attribute == "amount"} == {9876.5}

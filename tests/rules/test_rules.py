@@ -87,7 +87,7 @@ def test_filters(method):
         ({"class_": "p"}, lambda rule: rule.decision == "p"),
     ]
     how = {"method": method, "possible": True, "shorten": True}
-    with opened(sample(1), **SHAPES["given cuts"]) as table:
+    with opened(sample(1, 200), **SHAPES["given cuts"]) as table:
         every = table.rules(**how)
         for given, wanted in filters:
             kept = table.rules(**how, **given)

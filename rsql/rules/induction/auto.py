@@ -29,7 +29,10 @@ from rsql.rules.models.rule import Rule
 from rsql.rules.search.thresholds import with_round_thresholds
 
 _RULES_PER_QUERY = 1000  # each is a column of the result, and PostgreSQL returns at most 1,664
-_NEARLY_EXACT = 0.02  # a list with a smaller share of errors more likely lacks a rule than meets noise
+# A list that leaves at most this share of the default's errors has an outcome that mostly follows rules.
+_MOSTLY_RULES = 1 / 3
+# In a smaller table, a true rule for a rare class has too few rows to beat chance by itself.
+_ROWS_FOR_FULL_BAR = 1000
 
 
 class AutoRules(NamedTuple):
@@ -80,10 +83,14 @@ def _refined(
     proven = draft(learned.beyond_chance)
     if not learned.finished:
         return proven, False
-    if sample.has_copies and learned.error_share > _NEARLY_EXACT:
+    default_error_share = 1 - max(sample.sizes.values()) / sample.sizes.total()
+    follows_rules = bool(proven.branches) and learned.error_share <= _MOSTLY_RULES * default_error_share
+    if sample.has_copies and not follows_rules:
         return proven, True  # on the whole table, the copies of a stray row would pass for a rule
+    # With little noise to fit, a rule that shortens the description is likelier true than not.
+    strictness = min(1, table.rows.total / _ROWS_FOR_FULL_BAR) if follows_rules else 1
     # The whole table may bear out a rule that the sample does not.
-    refiner, errors = ListRefiner(table, limits, seed), learned.error_share * table.rows.total
+    refiner, errors = ListRefiner(table, limits, seed, strictness), learned.error_share * table.rows.total
     return refiner.refined(draft(learned.rules), proven, errors, _searched_for_missed_rules(table, sample))
 
 

@@ -23,8 +23,9 @@ _ROUNDING = 1e-9  # bits; a smaller saving may be an error of rounding
 
 
 class Improver:
-    def __init__(self, cells: Cells, prices: Prices, limits: RuleLimits) -> None:
-        self._cells, self._prices, self._limits = cells, prices, limits
+    def __init__(self, cells: Cells, prices: Prices, limits: RuleLimits, strictness: float) -> None:
+        """A rule or a condition stays if it passes this share of its bar."""
+        self._cells, self._prices, self._limits, self._strictness = cells, prices, limits, strictness
 
     def improved(self, rules: BoxList, moves: Sequence[Move] = ()) -> BoxList:
         """Each of the `moves` is made first, unless it adds more errors than the slack."""
@@ -47,7 +48,7 @@ class Improver:
             if moves:
                 box = stakes.after_moves(box, (move for move in moves if move.branch == at))
             else:
-                box = stakes.without_chance_conditions(stakes.climbed(box, self._limits.max_length))
+                box = stakes.without_chance_conditions(stakes.climbed(box, self._limits.max_length), self._strictness)
             if moves or stakes.saved_bits(box) > 0:
                 revised.append(BoxRule(box, decision))
                 reaches &= ~cells.matches(box)
@@ -72,7 +73,7 @@ class Improver:
         """Drops the weakest rule, until each is within the limits, saves errors and beats chance."""
         cells, listed = self._cells, list(rules.rules)
         matches = [np.flatnonzero(cells.matches(rule.box)) for rule in listed]
-        bars = [chance_bar(cells.log_choices(box), len(cells.tested(box))) for box, _ in listed]
+        bars = [self._strictness * chance_bar(cells.log_choices(box), len(cells.tested(box))) for box, _ in listed]
         while True:
             first, second = deciding_rules(matches, len(cells.weights))
             default = self._commonest(first == len(listed), rules.default)
@@ -189,14 +190,15 @@ class _Stakes:
         inside, around = (sums[1:] @ self._cells.allowed(at, mask) for mask in (narrow, wide))
         return float(binomial_gain(*inside, *around))
 
-    def without_chance_conditions(self, box: Box) -> Box:
+    def without_chance_conditions(self, box: Box, strictness: float) -> Box:
         partitions = self._cells.partitions
         while True:
             margins = [
-                (self._evidence(at, box[at], mask, sums) - condition_bar(choices(box[at]) - choices(mask)), at, mask)
+                (self._evidence(at, box[at], mask, sums) - strictness * bar, at, mask)
                 for at, sums in self._sums(box, self._cells.tested(box))
                 for choices in [partitions[at].log_choices]
                 for mask in partitions[at].looser(box[at])
+                for bar in [condition_bar(choices(box[at]) - choices(mask))]
             ]
             margin, at, mask = min(margins, default=(math.inf, 0, 0))
             if margin > 0:

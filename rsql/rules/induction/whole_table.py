@@ -38,8 +38,8 @@ class _Scored(NamedTuple):
 
 
 class ListRefiner:
-    def __init__(self, table: ListTable, limits: RuleLimits, seed: int) -> None:
-        self._table, self._limits, self._seed = table, limits, seed
+    def __init__(self, table: ListTable, limits: RuleLimits, seed: int, strictness: float) -> None:
+        self._table, self._limits, self._seed, self._strictness = table, limits, seed, strictness
         total, [(self._commonest, size)] = table.rows.total, table.sizes.most_common(1)
         self._error_cost = ErrorCost.of(total, size / total, len(table.sizes))
         self._shortened: set[tuple[int, float]] = set()
@@ -92,7 +92,8 @@ class ListRefiner:
         cells = Cells.count(self._table, [*draft.conditions, *(move.condition for move in moves), *codes])
         if cells is None:
             return None
-        return self._finished(cells, Improver(cells, prices, self._limits).improved(cells.boxes(draft), moves))
+        improver = Improver(cells, prices, self._limits, self._strictness)
+        return self._finished(cells, improver.improved(cells.boxes(draft), moves))
 
     def _with_all_moves(self, scored: _Scored) -> _Scored:
         """Unless that adds errors, which moves that were judged one at a time may do."""
@@ -104,7 +105,7 @@ class ListRefiner:
 
     def _finished(self, cells: Cells, rules: BoxList) -> _Scored:
         prices = self._error_cost.prices(cells.errors(rules))
-        improver = Improver(cells, prices, self._limits)
+        improver = Improver(cells, prices, self._limits, self._strictness)
         rules = improver.improved(rules)
         if other := self._shorter(cells, rules):
             other = improver.improved(other)
