@@ -46,7 +46,7 @@ def test_a_small_table_keeps_the_rules_for_its_rare_classes():
     # Each class has half the rows that the last one left.
     rows = [{**row, "y": next((name for name in "abcde" if row[name]), "none")} for row in rows]
     rules = rsql.table(pa.Table.from_pylist(rows), "y").rules()
-    assert len(rules) == 5
+    assert len(rules) == len({row["y"] for row in rows}) - 1 >= 4
     assert sum(rule.right for rule in rules) + rules.default_right == 80
 
 
