@@ -104,12 +104,14 @@ def test_printed_rules_equal_predict(engine, count, tmp_path):
     name = engine.load(data)
     with rsql.table(data) as table:
         result = table.predict(tmp_path / "model.json")
-        expected = sorted(tuple(row.values()) for row in result.to_arrow().select([0, 4, 5, 6]).to_pylist())
+        predicted = result.to_arrow()
+        kept = [0, *range(4, predicted.num_columns)]
+        expected = sorted(tuple(row.values()) for row in predicted.select(kept).to_pylist())
         assert sorted((row[0], *row[4:]) for row in engine.run(result.to_sql(name, engine.name))) == expected
     assert len({rule for *_, rule in expected}) > min(count, 50)
     if count < 5000:
         with rsql.connect(engine.target) as database:
-            inside = database.table(name).predict(tmp_path / "model.json").to_arrow().select([0, 4, 5, 6])
+            inside = database.table(name).predict(tmp_path / "model.json").to_arrow().select(kept)
         assert sorted(tuple(row.values()) for row in inside.to_pylist()) == expected
 
 

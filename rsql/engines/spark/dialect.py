@@ -21,6 +21,10 @@ class Spark(BackslashDialect):
         greatest_skips_null=True,
     )
 
+    def shift_right(self, word: str, places: str | int) -> str:
+        # After the word STRUCT or ARRAY, Spark's parser takes >> for the end of a nested type.
+        return f"shiftright({word}, {places if isinstance(places, int) else f'CAST({places} AS INT)'})"
+
     def identifier(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
