@@ -16,9 +16,9 @@ MARKS = {
 # Fixtures that start an engine, besides <name>_engine, and parameters whose value may name one.
 _FIXTURES = {"spark_url": "spark"}
 _PARAMETERS = ("engine", "fast_engine", "route")
-# What makes a test take seconds: another process, a browser, or a generated table of thousands of rows.
-_COSTLY = {"subprocess", "browser", "planted"}
-_QUICK_TESTS_PER_FILE = 5  # so that the tier stays short however many tests a file gains
+# What makes a test take seconds: another process, a browser, or large or many generated tables.
+_COSTLY = {"subprocess", "browser", "planted", "coin_flips"}
+_QUICK_TESTS_PER_FILE = 3  # so that the tier stays short however many tests a file gains
 
 
 def _parameters(item):

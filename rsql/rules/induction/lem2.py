@@ -256,6 +256,7 @@ def _needed(order: Sequence[int], clauses: Sequence[AttributeSet]) -> AttributeS
         unmet = [clause for clause in unmet if attribute not in clause]
     for attribute in order:
         others = needed.minus(attribute)
-        if attribute in needed and all(clause & others for clause in clauses):
+        # On the bits, since there can be a clause for every row.
+        if attribute in needed and all(clause.bits & others.bits for clause in clauses):
             needed = others
     return needed
